@@ -29,6 +29,8 @@ setup(
         "tabulate>=0.8.7",
         'tomli>=1.1; python_version < "3.11"',
         "shtab>=1.7",
+        "charset-normalizer>=3.0",
+        "PyYAML>=5.1",
     ],
     extras_require={
         "paddle": ["paddlepaddle-gpu"],
@@ -48,7 +50,7 @@ setup(
             "nvidia-cuda-runtime>=13",
             "nvidia-nvml-dev>=13",
         ],
-        "lint": ["ruff", "mypy", "types-tabulate"],
+        "lint": ["ruff", "mypy", "types-tabulate", "types-PyYAML"],
     },
     entry_points={"console_scripts": ["envcheck = envcheck.cli:main"]},
 )
