@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, ClassVar, Iterable, NamedTuple
 
 from .facts import Facts, Run
-from .records import record
 from .text import Text, Words
 
 ERROR, WARNING, NOTE = SEVERITIES = ("error", "warning", "note")
@@ -20,7 +20,7 @@ CAUSES = (
 )  # fmt: skip
 
 
-@record
+@dataclass(frozen=True)
 class Finding:
     """One fault or remark, in one language."""
 
@@ -38,7 +38,7 @@ class Finding:
     minor: bool = False  # a note that the reader can seldom act on, which the text shows only with -v
 
 
-@record
+@dataclass(frozen=True)
 class Skipped:
     """A check that was not made."""
 

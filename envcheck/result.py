@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 from .facts import Binary, Facts
 from .facts.codec import to_json
 from .findings import EXIT_STATUS, Finding, Skipped
-from .records import record
 
 SCHEMA_VERSION = 1
 
 
-@record
+@dataclass(frozen=True)
 class PlanStep:
     """One thing to do."""
 
@@ -24,7 +23,7 @@ class PlanStep:
     fixes: tuple[str, ...] = ()  # the codes of the findings that it is for
 
 
-@record
+@dataclass(frozen=True)
 class Plan:
     """The steps that cure the errors, in order, and the verdict that is predicted afterwards."""
 
@@ -38,7 +37,7 @@ class Plan:
         return bool(own) and {*finding.commands} <= {command for step in own for command in step.commands}
 
 
-@record
+@dataclass(frozen=True)
 class Result:
     """A verdict, with the findings and the facts that it rests on."""
 
@@ -67,7 +66,7 @@ class Result:
         }
 
 
-@record
+@dataclass(frozen=True)
 class Recommendation:
     """The set to install, and why. The fields on one build are about the first framework's."""
 

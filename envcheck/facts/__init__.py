@@ -5,10 +5,9 @@ Why a value is missing stands in the record that would have given it: a `Run`, a
 """
 
 import time
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Dict, Literal, Optional, Tuple
 
-from ..records import record
 from ..version import __version__
 from .listing import Index, Listed, Listing
 from .log import Event, Log, Quote
@@ -56,7 +55,7 @@ SEEN: Dict[str, Tuple[Scope, ...]] = {
 }
 
 
-@record
+@dataclass(frozen=True)
 class Facts:
     """Everything that the rules judge."""
 

@@ -1,12 +1,10 @@
 """What a pasted log shows, beyond the versions and GPUs that go into the other records."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Dict, Tuple
 
-from ..records import record
 
-
-@record
+@dataclass(frozen=True)
 class Quote:
     line: int
     text: str
@@ -14,7 +12,7 @@ class Quote:
     file: str = ""  # where the line stands in another file than the log's own
 
 
-@record
+@dataclass(frozen=True)
 class Event:
     """One recognised message, however often it was repeated."""
 
@@ -24,7 +22,7 @@ class Event:
     source: str = ""  # who prints the message: paddle, torch, nccl, system ...
 
 
-@record
+@dataclass(frozen=True)
 class Log:
     name: str
     lines: int = 0

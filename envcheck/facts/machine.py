@@ -1,13 +1,12 @@
 """The host, its driver and its GPUs. Sizes are in bytes."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Dict, Optional, Tuple
 
-from ..records import record
 from .software import Library
 
 
-@record
+@dataclass(frozen=True)
 class Host:
     """The operating system, the CPU, and the limits of the process that checked."""
 
@@ -36,7 +35,7 @@ class Host:
     limits: Dict[str, int] = field(default_factory=dict)  # ulimit's -v (in KiB), -u and -n, where they are low
 
 
-@record
+@dataclass(frozen=True)
 class Card:
     """An NVIDIA display or 3D controller on the PCI bus."""
 
@@ -45,7 +44,7 @@ class Card:
     driver: str = ""  # the kernel driver bound to it
 
 
-@record
+@dataclass(frozen=True)
 class DeviceNode:
     """A file under /dev that CUDA opens."""
 
@@ -53,7 +52,7 @@ class DeviceNode:
     access: str  # ok, denied (by its mode) or blocked (by a cgroup, although its mode allows)
 
 
-@record
+@dataclass(frozen=True)
 class Xid:
     """A fault that the driver wrote to the kernel log."""
 
@@ -62,7 +61,7 @@ class Xid:
     line: str
 
 
-@record
+@dataclass(frozen=True)
 class Hardware:
     """What /proc, /sys, /dev and the kernel log show. None where that part cannot be read."""
 
@@ -84,7 +83,7 @@ class Hardware:
         return tuple(node for node in self.nodes if node.path[-1:].isdigit() or node.path in ("/dev/dxg", "/dev/nvmap"))
 
 
-@record
+@dataclass(frozen=True)
 class Driver:
     """The driver's three parts, each with its version: the kernel module, libcuda and NVML."""
 
@@ -101,7 +100,7 @@ class Driver:
     nvml_count: Optional[int] = None  # the cards that NVML counts, whether or not it could describe them
 
 
-@record
+@dataclass(frozen=True)
 class Gpu:
     """A card, a MIG instance, or a target."""
 

@@ -1,13 +1,12 @@
 """What the workers did."""
 
+from dataclasses import dataclass
 from typing import Optional, Tuple
-
-from ..records import record
 
 STEP_STATUSES = ("ok", "skipped", "error", "wrong", "crashed", "hung")  # "wrong" is a wrong result
 
 
-@record
+@dataclass(frozen=True)
 class Step:
     """One thing that a worker did, under a deadline of its own."""
 
@@ -21,7 +20,7 @@ class Step:
         return self.status not in ("ok", "skipped")
 
 
-@record
+@dataclass(frozen=True)
 class Run:
     """The life of one worker."""
 

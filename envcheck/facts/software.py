@@ -1,10 +1,8 @@
 """The checked Python, its packages, and the native libraries that they load."""
 
 import re
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Dict, Optional, Tuple
-
-from ..records import record
 
 BINARY_STATUSES = ("read", "no-gpu-code", "damaged", "unsupported", "unreadable")
 
@@ -19,7 +17,7 @@ def file_name(path: str) -> str:
     return path.rpartition("/")[2].rpartition("\\")[2]
 
 
-@record
+@dataclass(frozen=True)
 class Python:
     """The checked interpreter."""
 
@@ -40,7 +38,7 @@ class Python:
     zlib_preloaded: Optional[bool] = None  # whether zlib is loaded before any package can be
 
 
-@record
+@dataclass(frozen=True)
 class Image:
     """A saved image that was read from outside. The host, the variables and the Python are then its own."""
 
@@ -52,7 +50,7 @@ class Image:
     unreadable: Tuple[str, ...] = ()  # files and folders of an unpacked root that this user may not open
 
 
-@record
+@dataclass(frozen=True)
 class Package:
     """An installed distribution."""
 
@@ -63,7 +61,7 @@ class Package:
     by_conda: bool = False
 
 
-@record
+@dataclass(frozen=True)
 class Dependency:
     """One distribution's requirement on another."""
 
@@ -74,7 +72,7 @@ class Dependency:
     extras: Tuple[str, ...] = ()
 
 
-@record
+@dataclass(frozen=True)
 class Damage:
     """A distribution with code files that are gone, or are not as it installed them."""
 
@@ -84,7 +82,7 @@ class Damage:
     named: bool = False  # whether the error of a failed import names them
 
 
-@record
+@dataclass(frozen=True)
 class Overlap:
     """A GPU library that several distributions install under one path."""
 
@@ -93,7 +91,7 @@ class Overlap:
     winner: str = ""  # whose copy is on disk
 
 
-@record
+@dataclass(frozen=True)
 class Framework:
     """What a framework's build says of itself."""
 
@@ -113,7 +111,7 @@ class Framework:
     extra_pins: Tuple[str, ...] = ()  # the requirements on NVIDIA's packages under them
 
 
-@record
+@dataclass(frozen=True)
 class Library:
     """One copy of a shared library."""
 
@@ -128,7 +126,7 @@ class Library:
     has_bare_name: bool = False  # whether a link without a version, such as libcudnn.so, stands beside it
 
 
-@record
+@dataclass(frozen=True)
 class Need:
     """A native library that a package loads, and the file that the loader would give it."""
 
@@ -150,7 +148,7 @@ class Need:
     wheel_via: str = ""  # how NVIDIA's wheel of it would be found: by its "search", or after a "preload"; or not at all
 
 
-@record
+@dataclass(frozen=True)
 class CodeGroup:
     """The non-empty containers of a fat binary that hold one same set of targets."""
 
@@ -163,7 +161,7 @@ class CodeGroup:
     unknown_entries: bool = False  # it also has entries of a kind that we cannot read
 
 
-@record
+@dataclass(frozen=True)
 class Binary:
     """A native file's GPU code."""
 
@@ -185,7 +183,7 @@ class Binary:
         return file_name(self.path)
 
 
-@record
+@dataclass(frozen=True)
 class Tool:
     """A compiler."""
 

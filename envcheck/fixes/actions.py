@@ -5,12 +5,11 @@ Those that change packages share their commands, which installer.py writes. The 
 
 from __future__ import annotations
 
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 from ..facts import Driver, Facts, Library, Need
 from ..facts.software import file_name
 from ..findings import Action
-from ..records import record
 from ..tables import cuda, gpus, libraries
 from ..tables.builds import Build
 from ..tables.versions import major, parts
@@ -44,7 +43,7 @@ STARTUP = Text("Have this Python run `{line}` when it starts: {why}", "让该 Py
 SYSTEM_INSTALLERS = {"debian": "apt-get install -y", "rhel": "yum install -y"}
 
 
-@record
+@dataclass(frozen=True)
 class InstallDriver(Action):
     lowest: str  # the oldest that will do
     last: str = ""  # the last branch that supports `oldest_gpu`, if its support has ended
@@ -82,7 +81,7 @@ def _is_open(facts: Facts) -> bool:
     return any(gpus.module_for(card.device_id) == "open" for card in facts.hardware.cards or ())
 
 
-@record
+@dataclass(frozen=True)
 class Install(Action):
     requirements: tuple[str, ...]
     what: Words = ""  # their name for a person, if the requirements do not say it well
@@ -107,7 +106,7 @@ class Install(Action):
         return predict.with_needs(replace(facts, libraries=(*self.adds, *facts.libraries)), self.meets)
 
 
-@record
+@dataclass(frozen=True)
 class InstallBuild(Install):
     """A framework's build, with the companions that have to move with it."""
 
@@ -124,7 +123,7 @@ class InstallBuild(Install):
         return predict.with_build(after, self.build, facts) if self.build else after
 
 
-@record
+@dataclass(frozen=True)
 class Uninstall(Action):
     names: tuple[str, ...]
 
@@ -137,7 +136,7 @@ class Uninstall(Action):
         return predict.without(facts, self.names)
 
 
-@record
+@dataclass(frozen=True)
 class InstallSystemPackage(Action):
     name: str
     os_family: str  # a key of SYSTEM_INSTALLERS
@@ -162,7 +161,7 @@ class InstallSystemPackage(Action):
         return predict.with_needs(facts, self.meets)
 
 
-@record
+@dataclass(frozen=True)
 class Expose(Action):
     """Makes a package find a library that is on the machine: by links in a folder that it searches, if there is one."""
 
@@ -206,7 +205,7 @@ class Expose(Action):
         return predict.with_needs(facts, self.meets)
 
 
-@record
+@dataclass(frozen=True)
 class SetVariable(Action):
     """For good: in the environment's activation, or as an image's ENV."""
 
@@ -228,7 +227,7 @@ class SetVariable(Action):
         return predict.with_needs(predict.with_variable(facts, self.name, self.value), self.meets)
 
 
-@record
+@dataclass(frozen=True)
 class AddStartupLine(Action):
     """A .pth file, which Python runs at every start. It is for a known break that has no other cure."""
 

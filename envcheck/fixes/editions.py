@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Sequence
 
 from ..facts import Facts, Framework, Need
 from ..frameworks import reader
 from ..queries import editions, pins
-from ..records import record
 from ..tables import libraries
 from ..tables.builds import Build
 from ..tables.frameworks import Edition, description
@@ -18,7 +17,7 @@ from .actions import Install, InstallBuild
 from .requirements import Requirement
 
 
-@record
+@dataclass(frozen=True)
 class InstallEdition(InstallBuild):
     """A build that has no libraries of its own. `framework` and `needs` are as they will be."""
 
