@@ -1,10 +1,13 @@
-"""A sentence in each of our languages."""
+"""A sentence in each of our languages, and text out of a user's file."""
 
 from __future__ import annotations
 
 from typing import Any, Iterable, NamedTuple, Union
 
 LANGUAGES = ("en", "zh")
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030"]
+# Colours, cursor moves, window titles and links, and the switch back to ASCII.
+ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\(B)"
 
 
 class Text(NamedTuple):
@@ -56,3 +59,16 @@ def sentences(*parts: Words) -> Text:
 
 def size(count: float) -> str:
     return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{count / 2**20:.0f} MiB"
+
+
+def encoding_of(data: bytes) -> str:
+    """The codec of a file, or of its first whole lines."""
+    import charset_normalizer
+
+    # The default threshold rejects Chinese beside a traceback. A charset that a log mentions is not its own.
+    best = charset_normalizer.from_bytes(data, threshold=0.5, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    return best.encoding if best else "utf_8"
+
+
+def decode(data: bytes) -> str:
+    return data.decode(encoding_of(data), errors="replace").lstrip("\ufeff")
