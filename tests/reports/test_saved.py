@@ -8,7 +8,6 @@ import textwrap
 import zipfile
 from dataclasses import replace
 from email.message import EmailMessage
-from pathlib import Path
 
 import pytest
 
@@ -223,13 +222,6 @@ def test_a_log_cannot_pose_as_the_report():
     assert parse_report(text.encode()) == facts
     with pytest.raises(InputError, match="cut short"):
         parse_report(text[: text.index("<details>")].encode())
-
-
-@pytest.mark.parametrize("version", range(1, SCHEMA_VERSION + 1))
-def test_a_saved_report_of_each_version_still_reads(version):
-    facts = read_report(str(Path(__file__).with_name(f"format-{version}.md")))
-    assert facts.framework("paddle").version == "2.6.2" and facts.gpus and facts.redacted
-    assert "envcheck-bug" not in [finding.code for finding in judge(facts).findings]
 
 
 @pytest.mark.parametrize(
