@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "envcheck"
-BASICS = {"errors", "modules", "resources", "text", "version"}  # these import nothing of ours
+BASICS = {"errors", "modules", "resources", "specifiers", "text", "version"}  # these import nothing of ours
 MAY_IMPORT = {
     **{name: set() for name in BASICS},
     "facts": set(),

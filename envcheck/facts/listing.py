@@ -1,8 +1,9 @@
 """What a requirements file, a lock file or a conda export asks for."""
 
-import re
 from dataclasses import dataclass
 from typing import Optional, Tuple
+
+from ..specifiers import pin
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,7 @@ class Listed:
     @property
     def version(self) -> str:
         """Empty unless it is pinned to one."""
-        pins = re.findall(r"(?:^|,)===?([^,*]+)(?=,|$)", self.specifier)
-        return str(pins[0]) if pins else ""
+        return pin(self.specifier)
 
     @property
     def place(self) -> str:

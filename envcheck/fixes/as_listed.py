@@ -9,11 +9,11 @@ from ..facts import Binary, CodeGroup, Facts, Framework, Library, Listing, Need,
 from ..frameworks import reader
 from ..queries import architectures, listed, pins
 from ..queries.listed import Match
+from ..specifiers import allows, parse
 from ..tables import libraries, loading, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description, descriptions
 from ..tables.versions import major, short
-from .requirements import parse
 
 NEVER_FROZEN = {"pip", "setuptools", "wheel"}
 SHARE_THEIR_FILES = ("cudnn", "nccl", "cusparselt")  # under every CUDA, their wheels install the same paths
@@ -83,9 +83,7 @@ def _packages(facts: Facts, matches: Sequence[Match]) -> dict[str, Package]:
 def newest(name: str, specifiers: Sequence[str]) -> str:
     """The version that an installer would take. Only cuDNN's matters, so of the others only a pin is known."""
     exact = (parse(name + one).version for one in specifiers if one.startswith("=="))
-    allowed = (
-        one.version for one in wheels.releases(name) if all(pins.allows(each, one.version) for each in specifiers)
-    )
+    allowed = (one.version for one in wheels.releases(name) if all(allows(each, one.version) for each in specifiers))
     return next(allowed, "") or next(exact, "")
 
 

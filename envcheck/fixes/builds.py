@@ -7,6 +7,7 @@ from dataclasses import replace
 from ..facts import Facts
 from ..findings import Fix
 from ..queries import pins
+from ..specifiers import parse
 from ..tables import builds, gpus
 from ..tables.builds import Build
 from ..tables.frameworks import description
@@ -17,7 +18,6 @@ from .actions import PLANNED, Install, InstallBuild
 from .driver import driver_from
 from .editions import edition_of, install_edition
 from .installer import is_condas
-from .requirements import parse
 from .steps import fix_of
 
 BUILD_AND_PYTHON = Text(

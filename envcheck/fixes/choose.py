@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Collection, Iterable, Iterator, NamedTuple
 
 from ..facts import Facts, Framework, Gpu
-from ..queries import architectures, demands, editions, pins
+from ..queries import architectures, demands, editions
+from ..specifiers import allows, parse
 from ..tables import breaks, builds, cuda, gpus, libraries
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import major, older, parts, short
-from .requirements import parse
 
 CONCESSIONS = ((), ("driver",), ("python",), ("driver", "python"))
 
@@ -132,7 +132,7 @@ def _packages_broken(build: Build, facts: Facts) -> int:
     versions = {package.name: package.version for package in staying}
     versions.update(dict.fromkeys(builds.distributions(build.framework), build.version))
     cures = (row.cure for row in breaks.between(versions, facts.host.system) if row.fails in ("import", "use"))
-    unpinned = sum(not pins.allows(wish.specifier, build.version) for wish in wishes)
+    unpinned = sum(not allows(wish.specifier, build.version) for wish in wishes)
     return unpinned + sum(distribution in cure.distributions for cure in cures if cure)
 
 

@@ -8,13 +8,13 @@ from typing import Sequence
 from ..facts import Facts, Framework, Need
 from ..frameworks import reader
 from ..queries import editions, pins
+from ..specifiers import Requirement
 from ..tables import libraries
 from ..tables.builds import Build
 from ..tables.frameworks import Edition, description
 from ..tables.versions import major, older
 from . import extras, predict, shell
 from .actions import Install, InstallBuild
-from .requirements import Requirement
 
 
 @dataclass(frozen=True)

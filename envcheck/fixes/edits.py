@@ -7,13 +7,13 @@ from typing import Iterable, Sequence
 
 from ..facts import Facts, Index, Listed, Listing
 from ..findings import Action, Draft
-from ..queries import listed, pins
+from ..queries import listed
+from ..specifiers import Requirement, allows, parse
 from ..tables import builds, libraries, wheels
 from ..tables.builds import Build
 from ..text import Text, Words
 from . import as_listed
 from .actions import Install, InstallBuild, Uninstall
-from .requirements import Requirement, parse
 
 LOCKED = Text(
     "Make this change in the project's dependencies, and lock again:", "请在项目的依赖声明中做如下修改，然后重新锁定："
@@ -45,7 +45,7 @@ def _edited(facts: Facts, listing: Listing, action: Install | Uninstall) -> List
     entries = {entry.name: entry for entry in listing.entries if entry.name not in gone}
     for brought in map(parse, action.brings):
         old = entries.get(brought.name)
-        if old and not pins.allows(brought.specifier, old.version):
+        if old and not allows(brought.specifier, old.version):
             version = as_listed.newest(old.name, [brought.specifier])
             entries[old.name] = replace(old, specifier=f"=={version}" if version else brought.specifier)
     asks_system = any(extra.endswith("-local") for entry in listing.entries for extra in entry.extras)
@@ -70,7 +70,7 @@ def _changed(old: Listed, wanted: Requirement, action: Install, build: Build | N
         one for one in old.extras if not extras or not wheels.plugin_by_extra(wheels.framework_of(old.name), one)[0]
     ]
     new = replace(old, extras=tuple(dict.fromkeys((*kept, *extras))))
-    if not build and not action.index and old.version and pins.allows(wanted.specifier, old.version):
+    if not build and not action.index and old.version and allows(wanted.specifier, old.version):
         return new
     if action.conda:
         flavour = f"cu{build.cuda.replace('.', '')}" if build else ""
@@ -97,7 +97,7 @@ def _stale(facts: Facts, build: Build) -> set[str]:
         brought.add("cuda-toolkit")
     shared = {parse(line).name for other in others for line in other.all_pins}
     wishes = {one.name: one.specifier for one in map(parse, (*build.all_pins, *build.requires))}
-    refused = {one.name for one in listed.entries(facts) if not pins.allows(wishes.get(one.name, ""), one.version)}
+    refused = {one.name for one in listed.entries(facts) if not allows(wishes.get(one.name, ""), one.version)}
     return refused | (brought - shared - set(wishes))
 
 

@@ -7,6 +7,7 @@ from typing import Iterable, Sequence
 
 from ..facts import Facts, Framework, Library, Need
 from ..queries import pins
+from ..specifiers import Requirement, allows, parse
 from ..tables import builds, cuda, libraries
 from ..tables.frameworks import description
 from ..tables.versions import major, older
@@ -15,7 +16,6 @@ from . import shell
 from .actions import Install
 from .installer import is_condas
 from .predict import met_by
-from .requirements import Requirement, parse
 
 WITH_LIBRARIES = Text("{requirement}, which brings NVIDIA's libraries", "{requirement}（会一并安装 NVIDIA 的库）")
 NEWEST = "99"
@@ -30,7 +30,7 @@ def extra_pin(framework: Framework, family: str) -> Requirement:
 
 def is_lacking(facts: Facts, pin: Requirement) -> bool:
     wheel = facts.package(pin.name)
-    return bool(pin.name) and not (wheel and pins.allows(pin.specifier, wheel.version))
+    return bool(pin.name) and not (wheel and allows(pin.specifier, wheel.version))
 
 
 def can_use(facts: Facts, framework: Framework) -> bool:
@@ -56,7 +56,7 @@ def cudnn_for_gpus(facts: Facts, framework: Framework) -> tuple[str, ...]:
     pin, lowest = extra_pin(framework, "cudnn"), libraries.cudnn_cards(NEWEST)[0]
     last = libraries.cudnn_wheel(framework.cudnn, framework.cuda, facts.host.system)
     is_needed = any(older(gpu.capability, lowest) for gpu in facts.visible_gpus) and is_lacking(facts, pin)
-    return (f"{pin.name}=={last}",) if is_needed and last and pins.allows(pin.specifier, last) else ()
+    return (f"{pin.name}=={last}",) if is_needed and last and allows(pin.specifier, last) else ()
 
 
 def uncompressed_libraries(facts: Facts, built_with: str, wished: Iterable[str]) -> list[str]:
@@ -70,7 +70,7 @@ def uncompressed_libraries(facts: Facts, built_with: str, wished: Iterable[str])
     )
     offered = [one for one in map(parse, model.pins) if any(pins.is_wheel_of(one.name, name) for name in ON_CUBLAS)]
     wanted = [one for one in offered if "cublas" in one.name or any(wish.name == one.name for wish in wishes)]
-    fits = all(pins.allows(wish.specifier, one.version) for one in wanted for wish in wishes if wish.name == one.name)
+    fits = all(allows(wish.specifier, one.version) for one in wanted for wish in wishes if wish.name == one.name)
     return list(map(str, wanted)) if fits else []
 
 

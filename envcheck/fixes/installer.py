@@ -10,10 +10,10 @@ from dataclasses import replace
 from typing import Sequence
 
 from ..facts import Facts
+from ..specifiers import combined, parse
 from ..tables import builds
 from . import shell
 from .actions import Install, InstallBuild, Uninstall
-from .requirements import combined, parse
 
 CHANNEL = ("-c", "conda-forge")
 

@@ -9,6 +9,7 @@ from ..facts import Facts, Framework, Library, Need
 from ..facts.software import file_name
 from ..findings import Action, Fix
 from ..queries import demands, pins
+from ..specifiers import allows, parse
 from ..tables import builds, libraries, loading
 from ..tables.frameworks import description
 from ..tables.versions import differ, major, older, short
@@ -18,7 +19,6 @@ from .actions import Expose, Install
 from .builds import another_build
 from .installer import is_condas
 from .predict import met_by
-from .requirements import parse
 from .steps import fix_of
 
 OWN_FOLDER = "cuda-libs"
@@ -203,7 +203,7 @@ def _install(facts: Facts, need: Need, cuda: str) -> list[Action]:
         return []
     rivals = [one for one in facts.packages if pins.is_wheel_of(one.name, family)]
     present = next((one for one in rivals if one.name == wanted.name), None)
-    is_right = present is not None and pins.allows(wanted.specifier, present.version)
+    is_right = present is not None and allows(wanted.specifier, present.version)
     # In the environment itself it would replace or overwrite what another package depends on.
     aside = not pinned and ((bool(rivals) and not is_right) or facts.python.writable is False or not facts.python.site)
     folder = own_folder(facts, f"cu{major(cuda)}-{libraries.pip_component(family)}") if aside else ""

@@ -6,12 +6,12 @@ from typing import Iterator, Sequence
 
 from ..facts import Facts
 from ..findings import Fix
-from ..queries import imports, pins
+from ..queries import imports
+from ..specifiers import Requirement, allows, combined, parse
 from ..tables import breaks
 from ..text import Text, joined
 from . import builds, choose
 from .actions import AddStartupLine, Install
-from .requirements import NEWEST, Requirement, combined, parse
 from .steps import fix_of
 
 WITH_OTHERS = Text("{wanted}, and releases of {others} that accept it", "{wanted}，以及与之兼容的 {others} 版本")
@@ -42,10 +42,9 @@ def _objecting(facts: Facts, requirements: Sequence[Requirement]) -> Iterator[st
     """The packages that do not accept the newest release which a requirement allows. A framework keeps its own."""
     kept = {one.distribution: f"{one.distribution}=={one.version}" for one in facts.frameworks}
     for requirement in requirements:
-        cap = ",".join(limit for limit in requirement.specifier.split(",") if limit.startswith(("<", "==")))
-        newest = requirement._replace(specifier=cap).version or NEWEST
+        newest = requirement.highest
         for one in facts.dependencies:
-            if one.name == requirement.name and one.package not in kept and not pins.allows(one.specifier, newest):
+            if one.name == requirement.name and one.package not in kept and not allows(one.specifier, newest):
                 yield one.package
 
 

@@ -7,11 +7,10 @@ from typing import Callable, NamedTuple, Sequence, Tuple
 
 from ..facts import Facts, Run
 from ..findings import ERROR, NOTE, Action, Draft
-from ..queries import pins
+from ..specifiers import allows, parse
 from ..text import Text, sentences
 from . import edits
 from .actions import Install, InstallBuild, InstallDriver, SetVariable, Uninstall
-from .requirements import parse
 from .steps import Merged, fix_of, merge
 
 Key = Tuple[str, str, str]  # a finding that keeps it from one round to the next is the same fault
@@ -106,7 +105,7 @@ def undoes(later: Action, earlier: Action) -> bool:
     before, after = _versions(earlier), _versions(later)
     for name in before.keys() & after.keys():
         old, new = before[name], after[name]
-        if (old is None) != (new is None) or (old and new and not pins.allows(old, parse(name + new).version)):
+        if (old is None) != (new is None) or (old and new and not allows(old, parse(name + new).version)):
             return True
     return False
 

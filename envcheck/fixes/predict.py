@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import Collection, Iterable, Sequence
 
 from ..facts import Facts, Framework, Library, Need, Package
-from ..queries import pins
+from ..specifiers import allows, parse
 from ..tables import frameworks, libraries
 from ..tables.builds import Build
 from ..tables.versions import major, short
 from . import shell
-from .requirements import parse
 
 
 def without(facts: Facts, names: Collection[str]) -> Facts:
@@ -148,7 +147,7 @@ def with_build(facts: Facts, build: Build, before: Facts) -> Facts:
 def _is_met(facts: Facts, pin: str) -> bool:
     wanted = parse(pin)
     wheel = facts.package(wanted.name)
-    return wheel is not None and pins.allows(wanted.specifier, wheel.version)
+    return wheel is not None and allows(wanted.specifier, wheel.version)
 
 
 def with_framework(facts: Facts, framework: Framework, needs: Sequence[Need]) -> Facts:

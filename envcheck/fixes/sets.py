@@ -9,15 +9,13 @@ from typing import Collection, Iterator, NamedTuple, Sequence
 from ..errors import InputError
 from ..facts import Facts
 from ..facts.software import normalised
-from ..queries import pins
+from ..specifiers import Requirement, allows, checked, parse
 from ..tables import breaks, builds, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import major, short
 from . import choose
-from .requirements import Requirement, parse
 
-SPECIFIER = re.compile(r"((?:[=!~<>]=|[<>])[0-9][\w.*+]*(,|$))*")
 MOST_COMBINATIONS = 20_000
 
 
@@ -40,10 +38,11 @@ def wishes(words: Sequence[str]) -> list[Wish]:
 
 
 def _wish(word: str) -> Wish:
-    wanted = parse(word)
-    name, specifier = normalised(wanted.name), wanted.specifier.replace(" ", "")
-    if not SPECIFIER.fullmatch(specifier):
-        raise InputError(f"{word!r} is no requirement, such as torch or torch==2.5.1")
+    try:
+        wanted = checked(word)
+    except ValueError:
+        raise InputError(f"{word!r} is no requirement, such as torch or torch==2.5.1") from None
+    name, specifier = normalised(wanted.name), wanted.specifier
     if wheels.built_on().get(name):
         return Wish(wheels.built_on()[name], name, specifier)
     by_title = {builds.title(one).lower().replace(" ", "-"): one for one in builds.FRAMEWORKS}
@@ -59,7 +58,7 @@ def is_wished(build: Build, wished: Sequence[Wish]) -> bool:
     own = (wish for wish in wished if wish.framework == build.framework and wish.name not in wheels.built_on())
     versions = (build.version, build.release, f"{build.version}+{build.flavour or 0}")
     return all(
-        wish.name in ("", build.distribution) and any(pins.allows(wish.specifier, version) for version in versions)
+        wish.name in ("", build.distribution) and any(allows(wish.specifier, version) for version in versions)
         for wish in own
     )
 
@@ -87,7 +86,7 @@ def with_packages(
                 one.version
                 for one in wheels.releases(wish.name)
                 if (companions.get(wish.name) == one.version or not wheels.is_native(wish.name))
-                and pins.allows(wish.specifier, one.version)
+                and allows(wish.specifier, one.version)
                 and (any_python or short(facts.python.version) in one.pythons)
                 and not _breaks(facts, {build.distribution: build.version, **chosen, wish.name: one.version})
             )
@@ -147,6 +146,6 @@ def _agree(chosen: Sequence[Build]) -> bool:
     wanted: list[Requirement] = [parse(pin) for build in chosen for pin in (*build.all_pins, *build.requires)]
     for name in {one.name for one in wanted}:
         own = [one for one in wanted if one.name == name and one.specifier]
-        if len(own) > 1 and not any(all(pins.allows(other.specifier, one.version) for other in own) for one in own):
+        if len(own) > 1 and not any(all(allows(other.specifier, one.version) for other in own) for one in own):
             return False
     return True

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..facts import Listed, Listing
-from ..queries.pins import allows
+from ..specifiers import allows
 from .conda import is_conda, read_conda
 from .entries import Target as Target
 from .pip_format import read_pip

@@ -11,11 +11,13 @@ from ..facts import Listed, Listing
 from ..facts.software import normalised
 from ..tables import builds
 from .entries import Target
-from .pip_format import Reader
+from .pip_format import Reader, logical_lines
 from .source import Source
 
+DEPENDENCIES = re.compile(r"^ *dependencies *:", re.MULTILINE)
 SIGNS = re.compile(
-    r"^dependencies:|^@EXPLICIT|^# Name +Version +Build|^#.*\$ conda create|^[\w.-]+=[0-9][\w.!+]*=\w+$", re.MULTILINE
+    r"^ *dependencies *:|^@EXPLICIT|^# Name +Version +Build|^#.*\$ conda create|^[\w.-]+=[0-9][\w.!+]*=\w+$",
+    re.MULTILINE,
 )
 VERSION = r"(?:[<>!~=]=?)? *[0-9*][^\s=]*(?:(?<=[<>!])=[^\s=]+)*"
 SPEC = re.compile(rf"(?:\S+::)?([\w.-]+)(?:\[.*\])? *({VERSION})?(?:[ =]+(\S+))?( .*)?")
@@ -28,7 +30,7 @@ def is_conda(text: str) -> bool:
 
 def read_conda(source: Source, target: Target) -> Listing:
     by_pip, entries, all_have_builds = Reader(target), [], True
-    for number, line, is_pips in _lines(source.text):
+    for number, line, is_pips in _lines(source):
         if is_pips:
             by_pip.add(line, source.name, number)
             continue
@@ -71,27 +73,23 @@ def _specifier(version: str, build: str) -> str:
     return "==" + version.lstrip("=") + ("" if is_whole else ".*")
 
 
-def _lines(text: str) -> Iterator[tuple[int, str, bool]]:
-    """Each with its number, and whether it stands under `- pip:`. An export uses no more of YAML than this reads."""
-    is_yaml = re.search("^dependencies:", text, re.MULTILINE) is not None
-    section, pip_depth = "", None
-    for number, whole in enumerate(text.split("\n"), 1):
-        line = re.split(r"(?:^|\s)#", whole, maxsplit=1)[0].strip()
-        depth = len(whole) - len(whole.lstrip())
-        if not line or line in ("@EXPLICIT", "---"):
-            continue
-        if not is_yaml:
-            yield number, line, False
-        elif not line.startswith("-") and not depth:
-            section, _, inline = line.partition(":")
-            listed = inline.strip(" []").split(",") if section == "dependencies" else ()
-            yield from ((number, one.strip(" '\""), False) for one in listed if one.strip())
-        elif section == "dependencies":
-            item = line[1:].strip() if line.startswith("-") else line
-            item = item[1:-1] if item[:1] in ("'", '"') else item
-            pip_depth = depth if item == "pip:" else pip_depth if pip_depth is not None and depth > pip_depth else None
-            if item != "pip:":
-                yield number, item, pip_depth is not None
+def _lines(source: Source) -> Iterator[tuple[int, str, bool]]:
+    """Each with its number, and whether it stands under `- pip:`."""
+    if not DEPENDENCIES.search(source.text):
+        yield from ((number, line, False) for number, line in logical_lines(source.text) if line != "@EXPLICIT")
+        return
+    import yaml  # slow to import
+
+    try:
+        document = yaml.compose(source.text, yaml.BaseLoader)  # its nodes know their lines
+        for item in next(value.value for key, value in document.value if key.value == "dependencies"):
+            is_nested = isinstance(item, yaml.MappingNode)
+            for node in [one for _, listed in item.value for one in listed.value] if is_nested else [item]:
+                yield node.start_mark.line + 1, node.value.strip(), is_nested
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{source.name} is not valid YAML: {' '.join(str(error).split())[:200]}") from None
+    except (AttributeError, StopIteration, TypeError):
+        raise InputError(f"{source.name} is no conda environment: `dependencies` must list packages") from None
 
 
 def _flavour(build: str) -> str:

@@ -10,11 +10,11 @@ from typing import Iterator
 from ..errors import EmptyInput, InputError
 from ..facts import Index, Listed, Listing
 from ..facts.software import normalised
+from ..specifiers import checked
 from .entries import VENDORS, Target, flavour_of_index, vendor_of, wheel_at
 from .source import STANDARD_INPUT, Source, read_source
 
 MOST_FILES = 200
-PLAIN_PIN = re.compile(r"([A-Za-z0-9][A-Za-z0-9._-]*)==([0-9][A-Za-z0-9.+!]*)")
 OPTION = re.compile(r"(--[a-z-]+|-[a-zA-Z])[ \t=]*(.*)")
 OWN_OPTIONS = re.compile(r"\s+(?=--[a-z]|-[ifC] )")  # after a requirement or another option: --hash=...
 ADDRESS = re.compile(
@@ -68,7 +68,7 @@ class Reader:
         text = source.text
         if TABLE_HEAD.search(text):
             text = TABLE_ROW.sub(r"\1==\2", TABLE_HEAD.sub("\n", text))
-        for number, line in _logical_lines(text):
+        for number, line in logical_lines(text):
             self.add(line, source.name, number, constrains)
 
     def add(self, line: str, file: str, number: int, constrains: bool = False) -> None:
@@ -119,7 +119,7 @@ class Reader:
             self.read(source, constrains)
 
 
-def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+def logical_lines(text: str) -> Iterator[tuple[int, str]]:
     """Without comments, and joined at a backslash. Each has the number of its first line."""
     pieces: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
@@ -133,9 +133,6 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def _entry(text: str, file: str, number: int) -> Listed | None:
     """None for a folder or an archive that does not say which package it is."""
-    plain = PLAIN_PIN.fullmatch(text)
-    if plain:
-        return Listed(normalised(plain[1]), f"=={plain[2]}", file=file, line=number)
     if ADDRESS.match(text):
         address, _, marker = text.partition(";")
         egg = re.search(r"#egg=([\w.-]+)", address)
@@ -143,16 +140,14 @@ def _entry(text: str, file: str, number: int) -> Listed | None:
         return (
             at_address(Listed(name, marker=marker.strip(), file=file, line=number), address.strip()) if name else None
         )
-    from packaging.requirements import Requirement  # slow to import
-
     try:
-        parsed = Requirement(text)
+        parsed = checked(text)
     except ValueError:
         shown = re.sub(r"://\S*", "://...", text)[:80]
         raise InputError(f"{file}:{number}: {shown!r} is no requirement, such as torch==2.5.1") from None
-    extras = tuple(sorted(map(normalised, parsed.extras)))
-    entry = Listed(normalised(parsed.name), str(parsed.specifier), extras, str(parsed.marker or ""), file, number)
-    return at_address(entry, parsed.url) if parsed.url else entry
+    extras = tuple(normalised(extra) for extra in parsed.extras.split(",") if extra)
+    entry = Listed(normalised(parsed.name), parsed.specifier, extras, parsed.marker, file, number)
+    return at_address(entry, parsed.address) if parsed.address else entry
 
 
 def at_address(entry: Listed, address: str) -> Listed:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 
 from ..facts import Dependency, Facts, Run
+from ..specifiers import allows
 from ..tables import breaks, imports
-from . import pins, states
+from . import states
 
 
 def versions(facts: Facts) -> dict[str, str]:
@@ -59,7 +60,7 @@ def missing_module(run: Run) -> str:
 
 
 def is_met(dependency: Dependency) -> bool:
-    return bool(dependency.installed) and pins.allows(dependency.specifier, dependency.installed)
+    return bool(dependency.installed) and allows(dependency.specifier, dependency.installed)
 
 
 def known_breaks(facts: Facts) -> list[breaks.Break]:

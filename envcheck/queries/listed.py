@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import Iterator, NamedTuple
 
 from ..facts import Facts, Listed
+from ..specifiers import allows, name_of
 from ..tables import builds, libraries, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import older, parts, short
-from .pins import allows
 
 ACCELERATORS = {"rocm": "ROCm", "xpu": "XPU", "dcu": "DCU"}
 
@@ -65,7 +64,7 @@ def _brought_by(entry: Listed) -> Iterator[Listed]:
     framework = wheels.built_on().get(entry.name, "")
     build = _of_package(entry).build if framework else None
     for requirement in wheels.requires(build) if build else ():
-        if re.split("[<>=!~]", requirement)[0] == framework:
+        if name_of(requirement) == framework:
             flavour = entry.version.partition("+")[2] or entry.flavour
             yield replace(entry, name=framework, specifier=requirement[len(framework) :], extras=(), flavour=flavour)
 

@@ -12,10 +12,10 @@ from ..fixes import as_listed, choose, edits, extras, predict, sets, shell
 from ..fixes import builds as fixes
 from ..fixes.actions import AddStartupLine, Install, InstallBuild
 from ..fixes.plan import Outcome, plan
-from ..fixes.requirements import parse
 from ..fixes.sets import Choice, Wish
 from ..fixes.steps import merge
 from ..result import Recommendation
+from ..specifiers import parse
 from ..tables import builds, wheels
 from ..tables.builds import Build
 from ..tables.versions import major, parts, short

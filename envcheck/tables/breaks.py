@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import operator
-import re
 from functools import lru_cache
 from typing import Mapping, NamedTuple
 
+from ..specifiers import allows, name_of
 from . import load
-from .versions import parts
+from .versions import parts, short
 
 ANY = "*"
-COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Releases(NamedTuple):
@@ -22,7 +20,7 @@ class Releases(NamedTuple):
 
     @classmethod
     def parse(cls, requirement: str) -> Releases:
-        name = re.split("[<>]", requirement)[0]
+        name = name_of(requirement) or ANY
         return cls(name, requirement[len(name) :])
 
     def __str__(self) -> str:
@@ -34,9 +32,7 @@ class Releases(NamedTuple):
 
     def holds(self, version: str) -> bool:
         """A pre-release counts as its release. A development build, numbered 0.0.0, is in no range."""
-        limits = re.findall(r"([<>]=?)([0-9.]+)", self.limits)
-        within = all(COMPARISONS[sign](_padded(version), _padded(limit)) for sign, limit in limits)
-        return within and (any(parts(version)) or not limits)
+        return not self.limits or (any(parts(version)) and allows(self.limits, short(version, 6)))
 
     def among(self, versions: Mapping[str, str]) -> str:
         """The distribution that is one of these releases, if any is."""
@@ -60,10 +56,6 @@ class Break(NamedTuple):
     @property
     def links(self) -> list[str]:
         return [f"https://github.com/{source.replace('#', '/issues/')}" for source in self.sources if "#" in source]
-
-
-def _padded(version: str) -> tuple[int, ...]:
-    return (*parts(version), 0, 0, 0, 0, 0, 0)[:6]
 
 
 def editions(name: str) -> list[str]:

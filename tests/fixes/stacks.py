@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from envcheck.facts import Facts, Framework, Need, Package
-from envcheck.fixes.requirements import parse
 from envcheck.probes.targets import target_driver, target_gpus
+from envcheck.specifiers import parse
 from envcheck.tables import builds
 from tests.facts import LINUX, PYTHON, SITE, library
 

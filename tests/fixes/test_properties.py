@@ -14,8 +14,7 @@ from envcheck.facts import Need, Package
 from envcheck.findings import ERROR
 from envcheck.fixes import plan as planner
 from envcheck.fixes.actions import Install, InstallBuild, InstallDriver, Uninstall
-from envcheck.fixes.requirements import parse
-from envcheck.queries import pins
+from envcheck.specifiers import allows, parse
 from envcheck.tables import builds, gpus, libraries
 from tests.facts import LINUX, WINDOWS, library
 from tests.golden.test_golden import ROWS, recorded
@@ -95,7 +94,7 @@ def test_no_plan_undoes_a_step(outcomes):
         for wanted in (parse(requirement) for install in installs for requirement in install.requirements):
             package = outcome.facts.package(wanted.name)
             assert package, (wanted, facts)
-            assert pins.allows(wanted.specifier, package.version), (wanted, package, actions)
+            assert allows(wanted.specifier, package.version), (wanted, package, actions)
         for name in (name for action in actions if isinstance(action, Uninstall) for name in action.names):
             assert not outcome.facts.package(name)
         rebuilt = [action.build.framework for action in actions if isinstance(action, InstallBuild)]

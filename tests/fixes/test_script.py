@@ -10,9 +10,9 @@ import pytest
 
 from envcheck.facts import Package
 from envcheck.fixes.actions import AddStartupLine, SetVariable
-from envcheck.fixes.requirements import combined, parse
 from envcheck.output.script import script
 from envcheck.rules import judge
+from envcheck.specifiers import combined, parse
 from envcheck.text import Text
 from tests.facts import LINUX, WINDOWS, library
 from tests.machines import Machine, envcheck, trees

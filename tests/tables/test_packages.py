@@ -6,6 +6,7 @@ import pytest
 
 from envcheck.facts import Dependency, Framework, Package, Run, Step
 from envcheck.queries import editions, imports, pins
+from envcheck.specifiers import allows
 from tests.facts import PADDLE, PYTHON, TORCH, WINDOWS, live, ops
 
 
@@ -25,10 +26,20 @@ def imported(package, status="ok", detail="", **fields):
         (">=1.2,<2", "1.5rc1", True),
         ("<2", "2.1", False),
         ("<2", "odd", True),
+        ("==2.6.2.post120", "2.6.2.post120", True),
+        ("==2.6.2", "2.6.2.post120", False),
+        ("==2.7.1", "2.7.1+cu128", True),
     ],
 )
 def test_specifiers(specifier, version, allowed):
-    assert pins.allows(specifier, version) is allowed
+    assert allows(specifier, version) is allowed
+
+
+@pytest.mark.parametrize(
+    ("version", "held"), [("2.6.2.post120", True), ("2.6.3", False), ("2.0.0rc1", True), ("0.0.0", False)]
+)
+def test_a_range_of_the_table_holds_each_build_of_a_release_but_no_development_build(version, held):
+    assert breaks.Releases.parse("paddle<=2.6.2").holds(version) is held
 
 
 def test_pins():

@@ -10,8 +10,8 @@ from ...findings import ERROR, NOTE, WARNING, Draft, Rule
 from ...fixes.actions import Install
 from ...fixes.builds import companion
 from ...fixes.predict import met_by
-from ...fixes.requirements import parse
 from ...queries import pins, states, support
+from ...specifiers import allows, parse
 from ...tables import builds
 from ...text import AND, Text, joined, listed
 
@@ -122,7 +122,7 @@ def _keep_one(facts: Facts, overlap: Overlap, requirement: str) -> Install:
 def check_pins(facts: Facts) -> Iterator[Draft]:
     for package, found in _all_pins(facts).items():
         installed = {name: facts.package(name) for name in found}
-        unmet = [name for name, wheel in installed.items() if not wheel or not pins.allows(found[name], wheel.version)]
+        unmet = [name for name, wheel in installed.items() if not wheel or not allows(found[name], wheel.version)]
         if not unmet:
             continue
         absent = not any(installed[name] for name in unmet)
@@ -172,7 +172,7 @@ def check_extensions_of_torch(facts: Facts) -> Iterator[Draft]:
     torch = facts.framework("torch")
     for package in support.gpu_packages(facts):
         specifier = pins.on_torch(facts, package)
-        if specifier is not None and not (torch and pins.allows(specifier, torch.version)):
+        if specifier is not None and not (torch and allows(specifier, torch.version)):
             installed = torch.version if torch else NONE
             yield OTHER_TORCH.found(
                 package,

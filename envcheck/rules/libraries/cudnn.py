@@ -8,6 +8,7 @@ from ...facts import Facts, Framework, Library, Need
 from ...findings import ERROR, NOTE, WARNING, Draft, Rule
 from ...fixes.libraries import for_gpus, install_library, supply
 from ...queries import pins, states, support
+from ...specifiers import allows
 from ...tables import builds, libraries
 from ...tables.frameworks import description
 from ...tables.versions import major, older, short
@@ -117,7 +118,7 @@ def check_cudnn_against_build(facts: Facts) -> Iterator[Draft]:
         built = framework.cudnn or (known.cudnn if known else "")
         specifier = pins.pinned(facts, framework.name).get(cudnn.package)
         installed = facts.package(cudnn.package)
-        is_own_pin = specifier is not None and installed is not None and pins.allows(specifier, installed.version)
+        is_own_pin = specifier is not None and installed is not None and allows(specifier, installed.version)
         if built and major(built) != major(cudnn.version):
             rule, severity = (
                 WRONG_MAJOR,

@@ -10,9 +10,9 @@ from ...facts import Facts, Framework
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes import builds as fixes
 from ...fixes.actions import Install, SetVariable
-from ...fixes.requirements import parse
 from ...fixes.steps import fix_of
 from ...queries import editions, pins, states, support
+from ...specifiers import allows, parse
 from ...tables import builds, cuda, libraries
 from ...tables.frameworks import Edition, description
 from ...tables.versions import older, parts
@@ -213,7 +213,7 @@ def _are_of_one_release(facts: Facts, framework: Framework, edition: Edition) ->
     lenient_before = description(framework.name).table.get("parts_match_since", "")
     is_lenient = all(older(version, lenient_before) for version in versions.values())
     are_equal = is_lenient or len(set(map(parts, versions.values()))) == 1
-    return are_equal and all(pins.allows(wish.specifier, versions[wish.name]) for wish in wishes)
+    return are_equal and all(allows(wish.specifier, versions[wish.name]) for wish in wishes)
 
 
 def _one_release(facts: Facts, framework: Framework, edition: Edition) -> Fix:

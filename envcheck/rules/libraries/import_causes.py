@@ -12,6 +12,7 @@ from ...fixes import packages as fixes
 from ...fixes.actions import Install
 from ...fixes.steps import fix_of
 from ...queries import imports
+from ...specifiers import name_of
 from ...tables import breaks, builds
 from ...tables import imports as table
 from ...text import Text, Words, joined, sentences
@@ -102,12 +103,12 @@ def _missing(facts: Facts, run: Run, absent: Sequence[Dependency]) -> Cause | No
     if "." in module and not supplier and not any(_mentions(module, one.name) for one in absent):
         return None
     wanted = [_requirement(one) for one in absent]
-    editions = breaks.siblings(re.split("[<>]", supplier)[0])
+    editions = breaks.siblings(name_of(supplier))
     if supplier and not any(one.name in editions for one in absent):
         wanted.append(supplier)
     if not wanted:
         return None
-    names = joined(dict.fromkeys(re.split(r"[\[<>=!~]", one)[0] for one in wanted))
+    names = joined(dict.fromkeys(map(name_of, wanted)))
     return Cause(ABSENT(names=names), fixes.install(facts, wanted), _stated(absent))
 
 

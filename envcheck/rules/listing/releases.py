@@ -11,9 +11,9 @@ from ...findings import ERROR, WARNING, Draft, Rule
 from ...fixes import builds as fixes
 from ...fixes.actions import Install
 from ...fixes.packages import cure
-from ...fixes.requirements import NEWEST, parse
 from ...fixes.steps import fix_of
 from ...queries import imports, listed
+from ...specifiers import NEWEST, parse
 from ...tables import builds, libraries, wheels
 from ...tables.versions import major, older, parts, short
 from ...text import Text

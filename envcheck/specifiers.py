@@ -1,0 +1,114 @@
+"""Requirements and version specifiers. `packaging` is slow to import, so a name or a plain pin does without it."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Iterable, NamedTuple
+
+NEWEST = "9999"  # stands for the latest release, where nothing caps a package
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
+PLAIN = re.compile(rf"({NAME.pattern})(==[0-9]+(?:\.[0-9]+)*)?")
+SIGNS = ("===", "==", "~=", ">=", ">", "<=", "<", "!=")  # the order in which people write them
+
+
+class Requirement(NamedTuple):
+    name: str
+    extras: str = ""  # with commas between them
+    specifier: str = ""
+    marker: str = ""
+    address: str = ""
+
+    def __str__(self) -> str:
+        """Without its marker."""
+        extras = f"[{self.extras}]" if self.extras else ""
+        return self.name + extras + (f" @ {self.address}" if self.address else self.specifier)
+
+    @property
+    def version(self) -> str:
+        """One that it allows, to judge by: its pin, else its lowest, else one just below its cap. Empty for any."""
+        limits = bounds(self.specifier)
+        for sign in ("===", "==", "~=", ">=", "<="):
+            if sign in limits:
+                return limits[sign].replace(".*", "")
+        if ">" in limits:
+            return f"{limits['>']}.1"
+        numbers = [int(number) for number in re.split("[a-z]", limits.get("<", ""))[0].split(".") if number.isdigit()]
+        while numbers and not numbers[-1]:
+            numbers.pop()
+        return ".".join(map(str, [*numbers[:-1], numbers[-1] - 1, 999])) if numbers else ""
+
+    @property
+    def highest(self) -> str:
+        """The newest version that its caps allow, or NEWEST."""
+        caps = [sign + version for sign, version in bounds(self.specifier).items() if sign.startswith(("<", "=="))]
+        return self._replace(specifier=",".join(caps)).version or NEWEST
+
+
+@lru_cache(maxsize=4096)
+def checked(text: str) -> Requirement:
+    """Raises ValueError for text that is no requirement."""
+    plain = PLAIN.fullmatch(text)
+    if plain:
+        return Requirement(plain[1], "", plain[2] or "")
+    from packaging import requirements
+
+    parsed = requirements.Requirement(text)
+    limits = sorted(parsed.specifier, key=lambda limit: (SIGNS.index(limit.operator), limit.version))
+    extras, specifier = ",".join(sorted(parsed.extras)), ",".join(map(str, limits))
+    return Requirement(parsed.name, extras, specifier, str(parsed.marker or ""), parsed.url or "")
+
+
+def parse(text: str) -> Requirement:
+    """Of text that is no requirement, only the name is kept."""
+    try:
+        return checked(text)
+    except ValueError:
+        return Requirement(name_of(text))
+
+
+def name_of(text: str) -> str:
+    match = NAME.match(text)
+    return match[0] if match else ""
+
+
+def bounds(specifier: str) -> dict[str, str]:
+    """{">=": "1.24", "<": "2"}, of a specifier as `parse` spells it."""
+    versions = ((limit, limit.lstrip("=<>!~")) for limit in specifier.split(",") if limit)
+    return {limit[: len(limit) - len(version)]: version for limit, version in versions}
+
+
+def pin(specifier: str) -> str:
+    """Empty unless it names one version."""
+    limits = bounds(specifier)
+    version = limits.get("===") or limits.get("==", "")
+    return "" if "*" in version else version
+
+
+@lru_cache(maxsize=4096)
+def allows(specifier: str, version: str) -> bool:
+    """True where either cannot be understood."""
+    if specifier in ("", f"=={version}", f"=={version}.*"):
+        return True
+    from packaging.specifiers import SpecifierSet
+    from packaging.version import Version
+
+    try:
+        return SpecifierSet(specifier).contains(Version(version), prereleases=True)
+    except ValueError:
+        return True
+
+
+def combined(texts: Iterable[str]) -> list[str]:
+    """One for each package, since an old pip refuses two. A pin stands alone: the planner has checked that it fits."""
+    by_name: dict[str, list[Requirement]] = {}
+    for requirement in map(parse, texts):
+        by_name.setdefault(requirement.name, []).append(requirement)
+    merged = []
+    for name, group in by_name.items():
+        extras = dict.fromkeys(extra for one in group for extra in one.extras.split(",") if extra)
+        specifiers = list(dict.fromkeys(one.specifier for one in group if one.specifier))
+        pins = [specifier for specifier in specifiers if specifier.startswith("==")]
+        address = next((one.address for one in group if one.address), "")
+        merged.append(str(Requirement(name, ",".join(extras), ",".join(pins[-1:] or specifiers), address=address)))
+    return merged
