@@ -18,7 +18,7 @@ MAY_IMPORT = {
     "binaries": {"facts"},
     "probes": {"facts", "frameworks", "binaries", "tables", "queries"},
     "logs": {"facts", "tables"},
-    "listings": {"facts", "tables", "queries", "logs"},
+    "listings": {"facts", "tables", "queries"},
     "fixes": {"facts", "frameworks", "findings", "tables", "queries"},
     "rules": {"facts", "frameworks", "findings", "result", "tables", "queries", "fixes", "logs"},
     "output": {"facts", "frameworks", "findings", "result", "tables", "queries", "logs"},

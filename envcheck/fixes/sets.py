@@ -41,7 +41,9 @@ def _wish(word: str) -> Wish:
     try:
         wanted = checked(word)
     except ValueError:
-        raise InputError(f"{word!r} is no requirement, such as torch or torch==2.5.1") from None
+        wanted = None
+    if not wanted or wanted.address:
+        raise InputError(f"{word!r} is no requirement, such as torch or torch==2.5.1")
     name, specifier = normalised(wanted.name), wanted.specifier
     if wheels.built_on().get(name):
         return Wish(wheels.built_on()[name], name, specifier)

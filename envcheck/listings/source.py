@@ -9,11 +9,11 @@ import unicodedata
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..logs.decode import decode
+from ..text import ESCAPES, decode
 
 LARGEST = 32 << 20  # the lock file of a large project has 3 MB
 STANDARD_INPUT = "<stdin>"
-INVISIBLE = re.compile("[\ufeff\u200b-\u200f\x1a]|\x1b\\[[0-9;]*m")  # marks of joined files and pasted text, colours
+INVISIBLE = re.compile(f"[\ufeff\u200b-\u200f\x1a]|{ESCAPES}")  # marks of joined files and pasted text
 
 
 class Source(NamedTuple):

@@ -7,6 +7,7 @@ import pytest
 from envcheck.facts import Dependency, Framework, Package, Run, Step
 from envcheck.queries import editions, imports, pins
 from envcheck.specifiers import allows
+from envcheck.tables import breaks
 from tests.facts import PADDLE, PYTHON, TORCH, WINDOWS, live, ops
 
 
