@@ -18,11 +18,11 @@ MAY_IMPORT = {
     "binaries": {"facts"},
     "probes": {"facts", "frameworks", "binaries", "tables", "queries"},
     "logs": {"facts", "tables"},
-    "listings": {"facts", "tables", "queries"},
+    "requirements": {"facts", "tables", "queries"},
     "fixes": {"facts", "frameworks", "findings", "tables", "queries"},
     "rules": {"facts", "frameworks", "findings", "result", "tables", "queries", "fixes", "logs"},
     "output": {"facts", "frameworks", "findings", "result", "tables", "queries", "logs"},
-    "api": {"listings", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
+    "api": {"requirements", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
     "job": set(),
     "cli": {"api", "job", "facts", "findings", "result", "output", "rules"},
 }

@@ -76,16 +76,16 @@ def read_requirements(
     target_os: str | None = None,
 ) -> Facts:
     """The facts that installing a requirements file, a lock file or a conda export would leave."""
-    from .. import listings
+    from .. import requirements
     from ..fixes import as_listed
 
-    source = listings.read_source(os.fspath(path))
-    stated = listings.stated_python(source) if python is None else ""
+    source = requirements.read_source(os.fspath(path))
+    stated = requirements.stated_python(source) if python is None else ""
     facts = _machine(
         python, target_gpus, target_driver, stated or None if target_python is None else target_python, target_os
     )
-    listing = listings.read_listing(
-        source, listings.Target(facts.python.version, facts.host.system, facts.host.machine)
+    listing = requirements.read_listing(
+        source, requirements.Target(facts.python.version, facts.host.system, facts.host.machine)
     )
     is_assumed = python is None and target_python is None and not stated
     return as_listed.first_installed(facts, replace(listing, python_assumed=is_assumed))

@@ -15,8 +15,8 @@ from envcheck.output.ticket import ticket
 from envcheck.rules import all_rules, judge
 from envcheck.rules.driver import versions as driver
 from envcheck.text import Text
-from tests.listings.cases import CASES as LISTING_CASES
 from tests.logs.cases import CASES as LOG_CASES
+from tests.requirements.cases import CASES as LISTING_CASES
 
 from .cases import CASES, HEALTHY
 

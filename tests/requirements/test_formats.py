@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from envcheck import InputError, listings
+from envcheck import InputError, requirements
 
 from .judging import changes, codes, judged, read
 
@@ -143,7 +143,7 @@ def test_each_form_gives_the_same_pin(text):
 )
 def test_any_encoding_and_line_ending(tmp_path, data):
     (tmp_path / "list").write_bytes(data)
-    listing = read(listings.read_source(str(tmp_path / "list")).text)
+    listing = read(requirements.read_source(str(tmp_path / "list")).text)
     assert [(one.name, one.version, one.line) for one in listing.entries] == [
         ("numpy", "2.0.0", 1),
         ("torch", "2.5.1", 2),
@@ -155,8 +155,8 @@ def test_included_files_and_constraints(tmp_path):
     (tmp_path / "all.txt").write_text("-r lists\\gpu.txt\n--constraint=lists/pins.txt\n")
     (tmp_path / "lists/gpu.txt").write_text("-r ../all.txt\ntorch\n")
     (tmp_path / "lists/pins.txt").write_text("jax==0.4.38\ntorch==2.5.1\n")
-    source = listings.read_source(str(tmp_path / "all.txt"))
-    (entry,) = listings.read_listing(source, listings.Target("3.11", "linux", "x86_64")).entries
+    source = requirements.read_source(str(tmp_path / "all.txt"))
+    (entry,) = requirements.read_listing(source, requirements.Target("3.11", "linux", "x86_64")).entries
     assert (entry.version, entry.place) == ("2.5.1", f"{tmp_path}/lists/pins.txt:2")
 
 
@@ -193,7 +193,7 @@ def test_a_conda_environment():
     ],
 )
 def test_the_python_that_a_file_states(text, python):
-    assert listings.stated_python(listings.Source("list", text)) == python
+    assert requirements.stated_python(requirements.Source("list", text)) == python
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Judge the text of a list on a machine that is built by hand, with no libraries of its own."""
 
-from envcheck import listings
+from envcheck import requirements
 from envcheck.facts import Facts, Host, Python
 from envcheck.fixes import as_listed
 from envcheck.probes.targets import target_driver, target_gpus
@@ -8,7 +8,9 @@ from envcheck.rules import judge
 
 
 def read(text, python="3.11", system="linux", machine="x86_64"):
-    return listings.read_listing(listings.Source("requirements.txt", text), listings.Target(python, system, machine))
+    return requirements.read_listing(
+        requirements.Source("requirements.txt", text), requirements.Target(python, system, machine)
+    )
 
 
 def machine(gpu="A100", driver="580", python="3.11", system="linux", cpu="x86_64", libc="", libraries=()):
