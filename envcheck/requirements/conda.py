@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Iterator
+from typing import Any, Iterator
 
 from ..errors import EmptyInput, InputError
 from ..facts import Listed, Listing
@@ -81,7 +81,7 @@ def _lines(source: Source) -> Iterator[tuple[int, str, bool]]:
     import yaml  # slow to import
 
     try:
-        document = yaml.compose(source.text, yaml.BaseLoader)  # its nodes know their lines
+        document: Any = yaml.compose(source.text, yaml.BaseLoader)  # its nodes know their lines
         for item in next(value.value for key, value in document.value if key.value == "dependencies"):
             is_nested = isinstance(item, yaml.MappingNode)
             for node in [one for _, listed in item.value for one in listed.value] if is_nested else [item]:
