@@ -13,13 +13,14 @@ from typing import Any, Dict
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from envcheck import InputError, api
+from envcheck import InputError
+from envcheck.api.files import read_files
 from envcheck.queries import support
 from envcheck.tables.versions import short
 
 
 def measure(wheel: str) -> Dict[str, Any]:
-    facts = api.read_files([wheel], [], None)
+    facts = read_files([wheel], [], None)
     if not facts.frameworks or not support.core_binaries(facts, facts.frameworks[0].name):
         raise InputError(f"{wheel} is not a GPU build of a framework that matrix/ knows")
     framework, name = facts.frameworks[0], Path(wheel).name

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "envcheck"
-BASICS = {"errors", "modules", "resources", "specifiers", "text", "version"}  # these import nothing of ours
+BASICS = {"errors", "resources", "specifiers", "text", "version"}  # these import nothing of ours
 MAY_IMPORT = {
     **{name: set() for name in BASICS},
     "facts": set(),
@@ -23,8 +23,7 @@ MAY_IMPORT = {
     "rules": {"facts", "frameworks", "findings", "result", "tables", "queries", "fixes", "logs"},
     "output": {"facts", "frameworks", "findings", "result", "tables", "queries", "logs"},
     "api": {"requirements", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
-    "job": set(),
-    "cli": {"api", "job", "facts", "findings", "result", "output", "rules"},
+    "cli": {"api", "fixes", "facts", "findings", "result", "output", "rules"},
 }
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent != PACKAGE or not path.stem.startswith("__")]
 

@@ -1,22 +1,17 @@
-"""The pipeline: collect facts, then judge them. Each function imports only its own part, to start quickly."""
+"""The Python API. Beside it, a module for each kind of input turns that into facts, and `judging` judges them.
+
+Every command imports this file, so each function imports its own part.
+"""
 
 from __future__ import annotations
 
 import os
-from dataclasses import replace
-from typing import Callable, Iterable, Sequence, cast
+from typing import BinaryIO, Callable, Iterable, Sequence, Union, cast
 
-from ..facts import Facts
-from ..result import Recommendation, Result
-from .judging import Judging, rule_named
-from .observing import observe, observe_for_advice, read_files, read_requirements, refuse_bad_options
-from .reading_logs import Source, expanded, log_files, read_job, read_log, read_output, with_logs
+from ..result import Result
+from .judging import Judging
 
-__all__ = [
-    "Judging", "check", "expanded", "explain", "for_script", "log_files", "observe", "observe_for_advice", "read_files",
-    "read_job", "read_log", "read_output", "read_requirements", "recommend", "refuse_bad_options", "rule_named",
-    "with_logs",
-]  # fmt: skip
+Source = Union[str, bytes, "os.PathLike[str]", BinaryIO]
 
 
 def check(
@@ -36,12 +31,22 @@ def check(
     progress: Callable[[str], None] | None = None,
 ) -> Result:
     """Check this machine, or judge an environment or a saved `image` for `target_gpus`. Bad input raises InputError."""
+    from .environments import observe
+
     judging = Judging(lang, strict, ignore)
-    return judging(
-        observe(
-            python, run, deep, timeout, expect_gpus, target_gpus, target_driver, progress, imports=imports, image=image
-        )
+    facts = observe(
+        python,
+        run=run,
+        deep=deep,
+        timeout=timeout,
+        expect_gpus=expect_gpus,
+        target_gpus=target_gpus,
+        target_driver=target_driver,
+        imports=imports,
+        image=image,
+        progress=progress,
     )
+    return judging(facts)
 
 
 def explain(
@@ -51,19 +56,7 @@ def explain(
 
     A folder's Path, or a list, stands for the logs of one job.
     """
+    from .logs import read_job
+
     judging = Judging(lang, strict, ignore)
     return judging(read_job(log if isinstance(log, (list, tuple)) else [cast(Source, log)]))
-
-
-def for_script(facts: Facts, syntax: str | None) -> tuple[Facts, str]:
-    """The facts whose commands come in this syntax, by default that of the user's shell; and the syntax."""
-    from ..fixes import shell
-
-    host = replace(facts.host, shell=syntax or shell.syntax(facts.host))
-    return replace(facts, host=host), host.shell
-
-
-def recommend(facts: Facts, lang: str, packages: Sequence[str] = ()) -> Recommendation:
-    from ..rules import recommendation
-
-    return recommendation.recommend(facts, lang, packages)

@@ -10,6 +10,7 @@ from ..facts import Facts
 from ..facts.software import normalised
 from ..findings import CAUSES, Finding, Rule
 from ..result import Result
+from ..rules import all_rules, judge
 from ..text import LANGUAGES
 
 
@@ -25,8 +26,6 @@ class Judging:
         }
 
     def __call__(self, facts: Facts) -> Result:
-        from ..rules import judge
-
         return judge(facts, self.lang, self.strict, self.ignore)
 
     def ignores(self, finding: Finding) -> bool:
@@ -46,8 +45,6 @@ def _ignored(entry: str) -> str:
 
 
 def rule_named(code: str) -> Rule:
-    from ..rules import all_rules
-
     rules = all_rules()
     if code not in rules:
         import difflib

@@ -7,12 +7,13 @@ import contextlib
 import gc
 import signal
 import sys
+from importlib import import_module
 from typing import Sequence
 
 from ..errors import InputError
 from ..findings import EXIT_STATUS
 from ..output.plain import one_line
-from . import commands, console
+from . import console
 from .arguments import parse
 
 BAD_INPUT, BY_SIGNAL = 2, 128
@@ -39,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = parse(sys.argv[1:] if arguments is None else arguments)
         options.lang, verbose = options.lang or console.locale_language(), options.verbose
-        return int(getattr(commands, options.command)(options))
+        return int(import_module(f".{options.command}", __name__).main(options))
     except InputError as error:
         console.tell(f"envcheck: {one_line(str(error))}\n")
         return BAD_INPUT

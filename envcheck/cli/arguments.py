@@ -1,32 +1,16 @@
-"""The command line's shape."""
+"""The commands and their options."""
 
 from __future__ import annotations
 
 import argparse
-from typing import NoReturn, Sequence
+from typing import Callable, NoReturn, Sequence
 
 from ..errors import InputError
 from ..text import LANGUAGES
 from ..version import __version__
 
-COMMANDS = {
-    "check": "check this machine, or an image for GPUs that are not here (the default)",
-    "fix": "print the plan that cures the errors, as a script",
-    "inspect": "show the GPU code in wheels and libraries",
-    "recommend": "print one pinned set of packages that suits, and its install command",
-    "report": "check, and write one redacted file for a support ticket",
-    "replay": "judge a saved report with today's rules",
-    "diff": "compare saved reports",
-    "explain": "name the cause in an error log",
-    "run": "run a command, and if it fails, name the cause in its output and its environment",
-    "rules": "list the rules, or explain one",
-    "completion": "print the script that completes these commands in bash or zsh",
-}
+Add = Callable[..., object]  # a parser's add_argument
 EXIT_STATUSES = "exit status: 0 pass, 1 fail, 2 bad usage or input, 3 unknown"
-TAKE_A_VALUE = (
-    "--python", "--lang", "--ignore", "--timeout", "--import", "--expect-gpus", "--target-gpu", "--target-driver",
-    "--requirements", "--target-python", "--target-os",
-)  # fmt: skip
 
 
 class Parser(argparse.ArgumentParser):
@@ -35,116 +19,144 @@ class Parser(argparse.ArgumentParser):
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    command, rest = _split(list(arguments))
-    parser = Parser(prog=f"envcheck {command}".strip(), epilog=EXIT_STATUSES, allow_abbrev=False)
-    parser.description = COMMANDS.get(command) or _overview()
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.set_defaults(command=command or "check", strict=False, ignore=[], verbose=False, lang=None)
-    add_arguments(parser, command or "check")
-    return _parse_run(parser, rest) if command == "run" else parser.parse_intermixed_args(rest)
+    parser, commands = parsers()
+    command = parser.parse_known_args(arguments)[0].command
+    if command is None:
+        return commands["check"].parse_args(arguments)
+    # The command's own parser reads the whole line, so an option may stand before the command or between its files.
+    rest = list(arguments)
+    rest.remove(command)
+    return commands[command].parse_args(rest) if command == "run" else commands[command].parse_intermixed_args(rest)
 
 
-def _parse_run(parser: Parser, arguments: list[str]) -> argparse.Namespace:
-    parser.usage, parser.epilog = "envcheck run [options] -- COMMAND...", "exit status: that of the command"
-    parser.add_argument("job", nargs=argparse.REMAINDER, metavar="COMMAND", help="the command and its arguments")
-    options = parser.parse_args(arguments)
-    options.job = options.job[options.job[:1] == ["--"] :]
-    if not options.job:
-        parser.error("name a command, as in `envcheck run -- python train.py`")
-    return options
+def parsers() -> tuple[Parser, dict[str, Parser]]:
+    """The parser of `envcheck`, which has the options of `check`, and that of each command."""
+    description = "Tells whether a CUDA stack will run, and if not, why and what to type."
+    parser = Parser("envcheck", description=description, epilog=EXIT_STATUSES, allow_abbrev=False)
+    _check(parser.add_argument)
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="envcheck")
+    for name, (purpose, add_options) in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose, epilog=EXIT_STATUSES, allow_abbrev=False)
+        command.set_defaults(command=name, lang=None, verbose=False)
+        add_options(command.add_argument)
+    run = commands.choices["run"]
+    run.usage, run.epilog = "envcheck run [options] -- COMMAND...", "exit status: that of the command"
+    return parser, commands.choices
 
 
-def _split(arguments: list[str]) -> tuple[str, list[str]]:
-    """The command is the first word that is no option and no option's value."""
-    for index, word in enumerate(arguments):
-        if word.startswith("-") or (
-            index and arguments[index - 1] in (*TAKE_A_VALUE, "-o", "--output", "--log", "--image", "--format")
-        ):
-            continue
-        if word in COMMANDS:
-            return word, arguments[:index] + arguments[index + 1 :]
-        if index == 0:
-            raise InputError(f"{word!r} is not a command; choose from {', '.join(COMMANDS)}")
-        break
-    return "", arguments
+def _python(add: Add) -> None:
+    add("--python", metavar="EXE", help="the Python, or the environment's folder, to check")
 
 
-def _overview() -> str:
-    lines = "\n".join(f"  {name:<10} {purpose}" for name, purpose in COMMANDS.items())
-    return f"Tells whether a CUDA stack will run, and if not, why and what to type.\n\ncommands:\n{lines}"
+def _this_machine(add: Add) -> None:
+    _python(add)
+    add("--no-run", action="store_true", help="launch no kernel and import no framework")
+    add("--deep", action="store_true", help="add the slow checks: all GPU pairs, NCCL, memory, nvcc")
+    add("--timeout", type=float, default=120, metavar="SECONDS", help="the limit for each step (default: 120)")
+    add("--import", action="append", default=[], dest="imports", metavar="MODULE", help="import this module too")
+    add("--expect-gpus", type=int, metavar="N", help="fail if fewer GPUs are usable")
 
 
-def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
-    if command == "completion":
-        parser.add_argument("shell", choices=("bash", "zsh"), help="the shell that will read it")
-    else:
-        _add_own(parser, command)
-        _add_common(parser, command)
+def _target_gpus(add: Add) -> None:
+    add("--target-gpu", action="append", default=[], metavar="GPU[,GPU...]", help="such as T4, 'RTX 4090' or sm_75")
+    add("--target-driver", metavar="VERSION", help="such as 535 or 535.104.05")
 
 
-def _add_own(parser: argparse.ArgumentParser, command: str) -> None:
-    add = parser.add_argument
-    if command in ("check", "fix", "report", "recommend", "run"):
-        add("--python", metavar="EXE", help="the Python, or the environment's folder, to check")
-    if command in ("check", "fix", "report"):
-        add(
-            "--image",
-            metavar="PATH",
-            help="judge a saved image, an OCI layout or an unpacked root; - is standard input",
-        )
-    if command in ("check", "fix", "report", "run"):
-        add("--no-run", action="store_true", help="launch no kernel and import no framework")
-        add("--deep", action="store_true", help="add the slow checks: all GPU pairs, NCCL, memory, nvcc")
-        add("--timeout", type=float, default=120, metavar="SECONDS", help="the limit for each step (default: 120)")
-        add("--import", action="append", default=[], dest="imports", metavar="MODULE", help="import this module too")
-        add("--expect-gpus", type=int, metavar="N", help="fail if fewer GPUs are usable")
-    if command in ("check", "fix", "report", "recommend", "inspect"):
-        add("--target-gpu", action="append", default=[], metavar="GPU[,GPU...]", help="such as T4, 'RTX 4090' or sm_75")
-        add("--target-driver", metavar="VERSION", help="such as 535 or 535.104.05")
-    if command in ("check", "fix", "report"):
-        add("--requirements", metavar="FILE", help="judge a requirements file, lock file or conda export; - is stdin")
-    if command in ("check", "fix", "report", "recommend"):
-        add("--target-python", metavar="X.Y", help="the Python that the packages will be installed for")
-        add("--target-os", type=str.lower, choices=("linux", "windows"), help="the OS that they will be installed on")
-    if command == "recommend":
-        add("packages", nargs="*", metavar="PACKAGE", help="such as torch torchvision, or paddleocr (default: paddle)")
-        add("--format", choices=("commands", "requirements"), help="print only the commands, or requirement lines")
-    elif command == "report":
-        add("-o", "--output", metavar="PATH", help="the file to write, or DIR/ for a new file in it")
-        add(
-            "--log",
-            action="append",
-            nargs="+",
-            default=[],
-            metavar="FILE",
-            help="add what a log, or a job's logs, show",
-        )
-        add("--no-redact", action="store_true", help="keep names, addresses and paths")
-    elif command == "fix":
-        add("--format", choices=("sh", "powershell", "cmd", "dockerfile"), help="by default, that of your shell")
-    elif command == "inspect":
-        add(
-            "files",
-            nargs="+",
-            metavar="PATH",
-            help="a library, program, cubin or PTX file, or a folder, wheel or archive",
-        )
-    elif command == "replay":
-        add("report", metavar="REPORT", help="a report, --json output, or a ticket's text; - is standard input")
-    elif command == "diff":
-        add("reports", nargs="+", metavar="REPORT", help="two or more reports, or folders of them")
-    elif command == "explain":
-        add("logs", nargs="*", metavar="LOG", help="a file, or one job's files or folder; by default standard input")
-    elif command == "rules":
-        add("code", nargs="?", metavar="CODE", help="a rule's code, or a cause")
+def _target_platform(add: Add) -> None:
+    add("--target-python", metavar="X.Y", help="the Python that the packages will be installed for")
+    add("--target-os", type=str.lower, choices=("linux", "windows"), help="the OS that they will be installed on")
 
 
-def _add_common(parser: argparse.ArgumentParser, command: str) -> None:
-    add = parser.add_argument
+def _output(add: Add) -> None:
     add("--json", action="store_true", help="print one JSON object")
     add("--lang", choices=LANGUAGES, help="by default, that of the locale")
     add("-v", "--verbose", action="store_true", help="show notes in full, and every library found")
-    if command not in ("rules", "recommend"):
-        add("--strict", action="store_true", help="fail on warnings too")
-        add("--ignore", action="append", metavar="CODE[:PACKAGE]", help="leave out the findings of a code or cause")
     add("--version", action="version", version=f"envcheck {__version__}")
+
+
+def _verdict(add: Add) -> None:
+    add("--strict", action="store_true", help="fail on warnings too")
+    add("--ignore", action="append", metavar="CODE[:PACKAGE]", help="leave out the findings of a code or cause")
+    _output(add)
+
+
+def _check(add: Add) -> None:
+    _this_machine(add)
+    add("--image", metavar="PATH", help="judge a saved image, an OCI layout or an unpacked root; - is standard input")
+    add("--requirements", metavar="FILE", help="judge a requirements file, lock file or conda export; - is stdin")
+    _target_gpus(add)
+    _target_platform(add)
+    _verdict(add)
+
+
+def _fix(add: Add) -> None:
+    add("--format", choices=("sh", "powershell", "cmd", "dockerfile"), help="by default, that of your shell")
+    _check(add)
+
+
+def _inspect(add: Add) -> None:
+    add("files", nargs="+", metavar="PATH", help="a library, program, cubin or PTX file, or a folder, wheel or archive")
+    _target_gpus(add)
+    _verdict(add)
+
+
+def _recommend(add: Add) -> None:
+    add("packages", nargs="*", metavar="PACKAGE", help="such as torch torchvision, or paddleocr (default: paddle)")
+    add("--format", choices=("commands", "requirements"), help="print only the commands, or requirement lines")
+    _python(add)
+    _target_gpus(add)
+    _target_platform(add)
+    _output(add)
+
+
+def _report(add: Add) -> None:
+    add("-o", "--output", metavar="PATH", help="the file to write, or DIR/ for a new file in it")
+    add("--log", action="append", nargs="+", default=[], metavar="FILE", help="add what a log, or a job's logs, show")
+    add("--no-redact", action="store_true", help="keep names, addresses and paths")
+    _check(add)
+
+
+def _replay(add: Add) -> None:
+    add("report", metavar="REPORT", help="a report, --json output, or a ticket's text; - is standard input")
+    _verdict(add)
+
+
+def _diff(add: Add) -> None:
+    add("reports", nargs="+", metavar="REPORT", help="two or more reports, or folders of them")
+    _verdict(add)
+
+
+def _explain(add: Add) -> None:
+    add("logs", nargs="*", metavar="LOG", help="a file, or one job's files or folder; by default standard input")
+    _verdict(add)
+
+
+def _run(add: Add) -> None:
+    _this_machine(add)
+    _verdict(add)
+    add("job", nargs=argparse.REMAINDER, metavar="COMMAND", help="the command and its arguments")
+
+
+def _rules(add: Add) -> None:
+    add("code", nargs="?", metavar="CODE", help="a rule's code, or a cause")
+    _output(add)
+
+
+def _completion(add: Add) -> None:
+    add("shell", choices=("bash", "zsh"), help="the shell that will read it")
+
+
+# Each is run by `main(options)` in the module of its name.
+COMMANDS = {
+    "check": ("check this machine, or an image for GPUs that are not here (the default)", _check),
+    "fix": ("print the plan that cures the errors, as a script", _fix),
+    "inspect": ("show the GPU code in wheels and libraries", _inspect),
+    "recommend": ("print one pinned set of packages that suits, and its install command", _recommend),
+    "report": ("check, and write one redacted file for a support ticket", _report),
+    "replay": ("judge a saved report with today's rules", _replay),
+    "diff": ("compare saved reports", _diff),
+    "explain": ("name the cause in an error log", _explain),
+    "run": ("run a command, and if it fails, name the cause in its output and its environment", _run),
+    "rules": ("list the rules, or explain one", _rules),
+    "completion": ("print the script that completes these commands in bash or zsh", _completion),
+}

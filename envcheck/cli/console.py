@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import threading
+from argparse import Namespace
 from typing import Any, Callable, Iterator, TextIO
 
 from ..errors import InputError
@@ -34,6 +35,10 @@ def readable_language(lang: str) -> str:
     except (UnicodeError, LookupError):
         return "en"
     return lang
+
+
+def language(options: Namespace) -> str:
+    return str(options.lang) if options.json else readable_language(options.lang)
 
 
 def is_terminal(stream: TextIO | None) -> bool:
@@ -74,6 +79,11 @@ def show_json(value: Any) -> None:
 def tell(text: str) -> None:
     with contextlib.suppress(OSError):
         _write(sys.stderr, text)
+
+
+def ask_to_paste(what: str) -> None:
+    if is_terminal(sys.stdin):
+        tell(f"Paste the {what}, then press {'Ctrl-Z and Enter' if os.name == 'nt' else 'Ctrl-D'}.\n")
 
 
 @contextlib.contextmanager

@@ -9,7 +9,8 @@ import os
 import sys
 from typing import Sequence
 
-from .. import api
+from ..api.judging import Judging
+from ..api.requirements import read_requirements
 from ..errors import EmptyInput, InputError
 from ..findings import EXIT_STATUS
 from ..output.annotations import annotated, annotation
@@ -35,7 +36,7 @@ def main(arguments: Sequence[str]) -> int:
     add("--allow-unknown", action="store_true", help="exit with 0 where a file could not be judged")
     try:
         options = parser.parse_intermixed_args(arguments)
-        judging = api.Judging(console.readable_language(options.lang), options.strict, options.ignore)
+        judging = Judging(console.readable_language(options.lang), options.strict, options.ignore)
     except InputError as error:
         console.tell(f"envcheck: {one_line(str(error))}\n")
         return BAD_INPUT
@@ -44,7 +45,7 @@ def main(arguments: Sequence[str]) -> int:
     statuses = set()
     for path in options.files:
         try:
-            result = judging(api.read_requirements(path, None, *targets))
+            result = judging(read_requirements(path, None, *targets))
         except EmptyInput:
             continue
         except InputError as error:

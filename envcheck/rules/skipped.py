@@ -1,30 +1,13 @@
-"""What was not checked, and whether the main question has an answer."""
+"""What was not checked, and why."""
 
 from __future__ import annotations
 
 from typing import Iterator
 
 from ..facts import Facts, Framework
-from ..findings import NOTE, Draft
-from ..queries import editions, imports, peers, states, support
+from ..queries import imports, peers, states, support
 from ..tables import cuda
 from ..text import Text, Words
-from .machine.named_files import named_files
-
-LEAVE_OPEN = (
-    "slow-start",
-    "test-not-started",
-    "architectures-unknown",
-    "file-not-read",
-    "image-partly-read",
-    "envcheck-bug",
-)
-OPEN_IN_LISTING = (
-    "requirement-not-pinned",
-    "requirement-not-in-catalogue",
-    "requirements-lack-gpu-package",
-    "libraries-left-to-system",
-)
 
 NO_RUN = Text("--no-run was given", "指定了 --no-run")
 NOT_HERE = Text("the GPUs are not here", "目标 GPU 不在本机")
@@ -57,41 +40,6 @@ ONLY_READ = Text(
 )
 
 
-def answered(facts: Facts, drafts: list[Draft]) -> bool:
-    if any(draft.code in LEAVE_OPEN for draft in drafts):
-        return False
-    if facts.saw("log-only"):
-        from .messages import verdict
-
-        return verdict.answered(facts, drafts)
-    if editions.is_for_other_hardware(facts):
-        return False
-    if facts.listing and (_leaves_open(drafts) or not facts.asked_driver):
-        return not _leaves_open(drafts)
-    if facts.saw("named-files"):
-        return not facts.gpus or all("read" in statuses for statuses in named_files(facts).values())
-    if facts.saw("image"):
-        return bool(support.gpu_packages(facts)) and bool(facts.gpus or facts.driver.version or not facts.image)
-    if not facts.saw("runs"):
-        return facts.driver.cuda_error == 0 and not all(states.busy(facts, gpu) for gpu in facts.visible_gpus)
-    return any(states.proven(facts, gpu) for gpu in facts.visible_gpus)
-
-
-def _leaves_open(drafts: list[Draft]) -> bool:
-    return any(draft.code in OPEN_IN_LISTING and draft.severity != NOTE for draft in drafts)
-
-
-def answered_after(predicted: Facts, drafts: list[Draft]) -> bool:
-    """Whether the facts that a plan predicts give a verdict. Nothing is known of GPUs that no driver has listed."""
-    has_gpus = bool(predicted.visible_gpus) or not predicted.asked_driver
-    return (
-        has_gpus
-        and not _leaves_open(drafts)
-        and not editions.is_for_other_hardware(predicted)
-        and not any(draft.code in LEAVE_OPEN for draft in drafts)
-    )
-
-
 def skipped(facts: Facts, is_answered: bool) -> Iterator[tuple[str, Words]]:
     if facts.logs:
         from .messages import ranks
@@ -105,7 +53,7 @@ def skipped(facts: Facts, is_answered: bool) -> Iterator[tuple[str, Words]]:
     for framework in facts.frameworks:
         if framework.cuda and not cuda.driver_floor(framework.cuda, "linux"):
             yield "driver version", BEYOND_MATRIX(cuda=framework.cuda)
-    if not facts.gpus and not facts.asked_driver:
+    if not facts.gpus and not facts.saw("machine"):
         yield "architectures", NO_TARGET
     if facts.listing:
         yield "files", ONLY_LISTED
@@ -126,7 +74,7 @@ def skipped(facts: Facts, is_answered: bool) -> Iterator[tuple[str, Words]]:
     if others:
         yield "other packages", ONLY_READ(packages=", ".join(others))
     yield from _imports(facts)
-    if facts.asked_driver and facts.visible_gpus:
+    if facts.saw("machine") and facts.visible_gpus:
         yield from _health(facts)
     if facts.saw("runs") and sum(not gpu.mig for gpu in facts.visible_gpus) > 1:
         yield from _links(facts)

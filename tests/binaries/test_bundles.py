@@ -12,7 +12,7 @@ import zipfile
 import pytest
 import zstandard
 
-from envcheck import api
+from envcheck.api.files import read_files
 from envcheck.binaries import decoders, fatbin, stream, tar
 from envcheck.output.terminal import render
 from envcheck.rules import judge
@@ -39,7 +39,7 @@ def conda(members):
 
 def inspect(folder, files, *gpus, name=None):
     write(folder, files)
-    return judge(api.read_files([str(folder / (name or next(iter(files)).split("/")[0]))], gpus, None))
+    return judge(read_files([str(folder / (name or next(iter(files)).split("/")[0]))], gpus, None))
 
 
 def faults(result):

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from envcheck import api
+from envcheck.api.files import read_files
 from envcheck.facts import DeviceNode, Image, Library, Run, Step
 from tests.binaries.build import ZSTD, gpu_sections, shared_object
 from tests.machines import A100, GTX_1080, H100, RTX_4090, SMALL, T4, V100, Machine, trees
@@ -67,7 +67,7 @@ class Files:
 
     def facts(self, folder):
         write(folder, self.files)
-        return api.read_files([str(folder / name) for name in self.files], [self.targets], self.driver)
+        return read_files([str(folder / name) for name in self.files], [self.targets], self.driver)
 
 
 @dataclass(frozen=True)

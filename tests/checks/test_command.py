@@ -47,7 +47,7 @@ def test_paddles_build_is_blamed_for_the_h100_alone(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["chekc"], "not a command"),
+        (["chekc"], "invalid choice"),
         (["--nonsense"], "unrecognized"),
         (["--python", "/no/such/python"], "is no program"),
         (["--python", shutil.which("true")], "does not run as Python"),

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from envcheck import api
+from envcheck.api.files import read_files
 from envcheck.rules import judge
 from tests.machines import frameworks as made_up
 from tests.machines.software import Package, pip_cudnn, torch
@@ -51,7 +51,7 @@ def test_jaxs_own_wheel_is_no_cpu_build(tmp_path):
     with zipfile.ZipFile(wheel, "w") as archive:
         for name, content in made_up.jax()[0].members().items():
             archive.writestr(name, content)
-    assert api.read_files([str(wheel)], ["T4"], "580").frameworks == ()
+    assert read_files([str(wheel)], ["T4"], "580").frameworks == ()
 
 
 def test_a_lost_cuda_provider_is_installed_again(tmp_path):

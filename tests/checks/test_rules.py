@@ -4,15 +4,14 @@ from string import Formatter
 
 import pytest
 
-from envcheck import rules
-from envcheck.facts import Facts
+from envcheck.facts import Facts, Listing, Log
 from envcheck.findings import CAUSES, SEVERITIES, Rule
-from envcheck.modules import topics
 from envcheck.output import terminal
 from envcheck.output.redact import redact
 from envcheck.output.saved import parse_report
 from envcheck.output.ticket import ticket
 from envcheck.rules import all_rules, judge
+from envcheck.rules.discovery import checks, modules
 from envcheck.rules.driver import versions as driver
 from envcheck.text import Text
 from tests.logs.cases import CASES as LOG_CASES
@@ -47,7 +46,7 @@ def test_rule_fires(case, tmp_path):
     assert_replays(facts, result)
     for old_code in all_rules()[case.code].formerly:
         assert case.code not in [finding.code for finding in judge(facts, ignore=[old_code]).findings]
-    pointed_to = {name for check in rules.checks(False) for draft in check(facts) for name in draft.explained_by}
+    pointed_to = {name for check in checks(facts) for draft in check(facts) for name in draft.explained_by}
     assert pointed_to <= {*all_rules(), *CAUSES, ""}
 
     chinese = judge(facts, "zh")
@@ -81,12 +80,7 @@ def test_every_rule_has_an_explanation_a_firing_case_and_a_quiet_one():
 
 
 def test_no_code_is_used_twice():
-    declared = {
-        id(rule): rule.code
-        for topic in topics("envcheck.rules")
-        for rule in vars(topic).values()
-        if isinstance(rule, Rule)
-    }
+    declared = {id(rule): rule.code for topic in modules() for rule in vars(topic).values() if isinstance(rule, Rule)}
     assert len(declared) == len(set(declared.values()))
 
 
@@ -102,7 +96,7 @@ def test_a_rule_that_raises_is_our_bug_and_the_others_still_run(tmp_path, monkey
 
 @pytest.mark.parametrize("mode", ["live", "no-run", "target", "inspect", "log"])
 def test_no_rule_raises_on_empty_facts(mode):
-    for check in rules.checks(with_logs=True):
+    for check in checks(Facts(mode, logs=(Log("log"),), listing=Listing())):
         assert all(draft.severity != "error" for draft in check(Facts(mode)))
 
 
@@ -115,9 +109,9 @@ def texts_in(value):
 
 
 def test_every_text_is_translated_with_the_same_placeholders():
-    modules = topics("envcheck.rules") + topics("envcheck.fixes") + topics("envcheck.output")
+    worded = modules() + modules(package="envcheck.fixes") + modules(package="envcheck.output")
     texts = {
-        text for module in modules for name, value in vars(module).items() if name.isupper() for text in texts_in(value)
+        text for module in worded for name, value in vars(module).items() if name.isupper() for text in texts_in(value)
     }
     assert len(texts) > 500
     for text in texts:

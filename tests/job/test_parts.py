@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from envcheck.job import pythons, recording
+from envcheck.cli.run import pythons, recording
 
 
 def test_a_line_of_one_stream_is_never_cut_by_the_other():

@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 import envcheck
-from envcheck.api import rule_named
+from envcheck.api.judging import rule_named
 from envcheck.cli import main
 from envcheck.facts import Run
 from envcheck.logs import join

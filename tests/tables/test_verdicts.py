@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from envcheck.facts import Need, Step
-from envcheck.rules.skipped import answered_after
+from envcheck.rules.answered import is_answered_after
 from envcheck.rules.weigh import BUG
 from tests.facts import MIB, PADDLE, TORCH, gpu, kernels, live, no_run, ops, outcome, target
 
@@ -53,4 +53,7 @@ def test_only_ops_on_a_gpu_show_that_a_library_is_not_missing():
     ],
 )
 def test_what_a_plan_may_promise(facts, codes, answered):
-    assert answered_after(facts, [BUG.found(check="")._replace(code=code) for code in codes]) is answered
+    assert (
+        is_answered_after(facts, [BUG.found(check="")._replace(code=code) for code in codes], lambda draft: False)
+        is answered
+    )

@@ -6,18 +6,21 @@ import contextlib
 import io
 import os
 from dataclasses import replace
-from typing import BinaryIO, Iterable, Sequence, Union
+from pathlib import Path
+from typing import Iterable, Sequence
 
+from .. import logs
 from ..errors import InputError, NotText
 from ..facts import Facts
+from ..logs.folder import logs_in, matching
+from ..logs.ranks import Rank, combined
+from ..logs.stream import CONTROLS
+from ..rules.messages.ranks import failure_in
+from . import Source
 from .judging import Judging
-
-Source = Union[str, bytes, "os.PathLike[str]", BinaryIO]
 
 
 def read_log(log: Source, name: str = "log") -> Facts:
-    from .. import logs
-
     name = os.fspath(log) if isinstance(log, os.PathLike) else name
     try:
         if isinstance(log, os.PathLike):
@@ -33,14 +36,10 @@ def read_log(log: Source, name: str = "log") -> Facts:
 
 def expanded(names: Iterable[str]) -> list[str]:
     """Each path once, with patterns expanded."""
-    from ..logs.folder import matching
-
     return list(dict.fromkeys(path for name in names for path in matching(name)))
 
 
 def log_files(names: Iterable[str]) -> list[str]:
-    from ..logs.folder import logs_in
-
     return [file for path in expanded(names) for file in (logs_in(path) if os.path.isdir(path) else [path])]
 
 
@@ -51,19 +50,12 @@ def read_job(sources: Sequence[Source]) -> Facts:
         raise InputError("name a log")
     if len(each) == 1:
         return each[0]
-    from ..logs.ranks import Rank, combined
-    from ..rules.messages.ranks import failure_in
-
     return _stamped(combined([Rank(facts.logs[0], failure_in(facts, Judging()(facts).findings)) for facts in each]))
 
 
 def _read_each(source: Source, number: int, count: int) -> list[Facts]:
     if not (isinstance(source, os.PathLike) and os.path.isdir(source)):
         return [read_log(source, f"log {number}" if count > 1 else "log")]
-    from pathlib import Path
-
-    from ..logs.folder import logs_in
-
     found = []
     for path in logs_in(os.fspath(source)):
         with contextlib.suppress(NotText):  # VisualDL names its records like logs
@@ -80,15 +72,11 @@ def _stamped(facts: Facts) -> Facts:
 
 def read_output(output: bytes, last_line: str) -> Facts:
     """A command's output is read even where it is no text, as a crash may print raw memory."""
-    from ..logs.stream import CONTROLS
-
     # The blank keeps it from being taken for the file format that it starts like.
     return read_log(b" " + output.translate(None, CONTROLS + b"\0") + last_line.encode(), "output")
 
 
 def with_logs(facts: Facts, others: Iterable[Facts]) -> Facts:
     for other in others:
-        from ..logs import join
-
-        facts = join(facts, other)
+        facts = logs.join(facts, other)
     return facts

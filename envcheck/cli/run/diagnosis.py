@@ -1,4 +1,4 @@
-"""`envcheck run`: the command's own output and exit status, and after a failure its cause and the plan on stderr."""
+"""After a failed job: read its output, check its environment, and print the cause and the plan on stderr."""
 
 from __future__ import annotations
 
@@ -7,18 +7,17 @@ import signal
 import sys
 from argparse import Namespace
 
-from .. import api
-from ..errors import InputError
-from ..facts import Facts
-from ..findings import NOTE
-from ..job import process, pythons
-from ..job.recording import says_fell_back
-from ..output.plain import one_line
-from ..result import Result
-from ..text import Text
-from . import console
-
-NOT_EXECUTABLE, NOT_FOUND = 126, 127  # as in a shell
+from ...api.judging import Judging
+from ...api.logs import read_output, with_logs
+from ...errors import InputError
+from ...findings import NOTE
+from ...output.plain import one_line
+from ...output.terminal import render
+from ...result import Result
+from ...text import Text
+from .. import console
+from ..check import observe_environment
+from . import process, pythons
 
 FAILED = Text("the command ended with status {status}", "命令以状态码 {status} 结束")
 KILLED = Text("the command was killed by {signal}", "命令被信号 {signal} 终止")
@@ -33,62 +32,27 @@ NO_CAUSE = Text(
     "envcheck：输出本身没有显示原因，以上结论只涉及运行环境。",
 )
 NOT_CHECKED = Text("envcheck: only the output is read, since {why}", "envcheck：只分析输出，原因：{why}")
-NO_DIAGNOSIS = Text(
-    "envcheck: no diagnosis, since envcheck itself failed: {why}", "envcheck：自身出错，无法诊断：{why}"
-)
 
 
-def run_and_diagnose(options: Namespace, judging: api.Judging) -> int:
-    api.refuse_bad_options(not options.no_run, options.deep, options.timeout, options.expect_gpus, options.imports)
-    try:
-        outcome = process.run(options.job)
-    except OSError as error:
-        console.tell(f"envcheck: cannot run {one_line(options.job[0])!r}: {error.strerror}\n")
-        return NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE
-    if outcome.write_error and not isinstance(outcome.write_error, BrokenPipeError):
-        console.tell(f"envcheck: cannot pass the command's output on: {outcome.write_error.strerror}\n")
-    try:
-        if not outcome.stopped and (outcome.status or says_fell_back(outcome.output)):
-            _diagnose(outcome, options, judging)
-    except KeyboardInterrupt:
-        console.tell("envcheck: interrupted\n")
-    except Exception as error:  # the exit status stays the command's
-        console.tell(NO_DIAGNOSIS(why=one_line(repr(error))).say(judging.lang) + "\n")
-    return process.end_like(outcome.status)
-
-
-def _diagnose(outcome: process.Outcome, options: Namespace, judging: api.Judging) -> None:
+def diagnose(outcome: process.Outcome, options: Namespace, judging: Judging) -> None:
     def tell(sentence: Text) -> None:
         if not options.json:
             console.tell(f"\n{sentence.say(judging.lang)}\n\n")
 
     elsewhere = pythons.runs_elsewhere(options.job) and not options.python
     tell((ELSEWHERE if elsewhere else CHECKING)(why=_why(outcome.status)))
-    facts = log = api.read_output(outcome.output, _as_a_shell_says(outcome.status))
+    facts = log = read_output(outcome.output, _as_a_shell_says(outcome.status))
     if not elsewhere:
         python = outcome.python or pythons.named_python(options.job, outcome.output)
+        options.python = options.python or python.executable
         try:
-            facts = api.with_logs(_observe(options, python), [log])
+            facts = with_logs(observe_environment(options, python.variables), [log])
         except InputError as error:
             tell(NOT_CHECKED(why=one_line(str(error))))
     result = judging(facts)
     _show(result, options)
     if not result.facts.saw("log-only") and not any(one.confidence for one in result.findings if one.severity != NOTE):
         tell(NO_CAUSE)
-
-
-def _observe(options: Namespace, python: pythons.Seen) -> Facts:
-    with console.progress() as progress:
-        return api.observe(
-            options.python or python.executable,
-            not options.no_run,
-            options.deep,
-            options.timeout,
-            options.expect_gpus,
-            progress=progress,
-            environment=python.variables,
-            imports=options.imports,
-        )
 
 
 def _why(status: int) -> Text:
@@ -108,6 +72,4 @@ def _show(result: Result, options: Namespace) -> None:
     if options.json:
         console.tell("\n" + json.dumps(result.to_json()) + "\n")  # the last line, after whatever the command wrote
     else:
-        from ..output.terminal import render
-
         console.tell(render(result, options.verbose, console.has_colour(sys.stderr)))

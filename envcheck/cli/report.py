@@ -1,0 +1,39 @@
+"""`envcheck report`: a check, saved as a redacted ticket."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from ..api.judging import Judging, rule_named
+from ..api.logs import log_files, with_logs
+from ..errors import InputError
+from ..output.plain import one_line
+from ..output.redact.findings import redacted_result
+from ..output.save import check_destination, save
+from ..output.ticket import privacy_notice, ticket
+from ..text import Text
+from . import console
+from .check import facts_of
+from .explain import read_logs
+from .results import judging_of, show
+
+
+def main(options: Namespace) -> int:
+    judging, to_stdout = judging_of(options), options.output == "-"
+    if to_stdout and options.json:
+        raise InputError("--json and `-o -` would both write to standard output")
+    if not to_stdout:
+        check_destination(options.output, inputs=[path for names in options.log for path in log_files(names)])
+    logs = [read_logs(names) for names in options.log]
+    result = judging(with_logs(facts_of(options), logs))
+    # A file takes any language, whatever the terminal can show.
+    for_ticket = judging if to_stdout else Judging(options.lang, judging.strict, judging.ignore)
+    shared = for_ticket(result.facts) if options.no_redact else redacted_result(result, for_ticket, rule_named)
+    if to_stdout:
+        console.show(ticket(shared))
+        return result.exit_status
+    wrote = Text("Wrote {path}", "已写入 {path}")(path=one_line(save(ticket(shared), options.output)))
+    status = show(shared if options.json else result, options)
+    lang = console.readable_language(options.lang)
+    (console.tell if options.json else console.show)(f"\n{wrote.say(lang)}\n{privacy_notice(shared.facts).say(lang)}\n")
+    return status

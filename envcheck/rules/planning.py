@@ -1,0 +1,56 @@
+"""Have the planner cure the errors, and word what it did."""
+
+from __future__ import annotations
+
+from typing import Callable, Iterable, Iterator
+
+from ..facts import Facts
+from ..findings import Draft, Finding, failing, verdict
+from ..fixes.plan import Outcome, plan
+from ..result import Plan, PlanStep
+from .answered import Ignored, is_answered, is_answered_after
+from .wording import finding_of
+
+
+def planned(
+    facts: Facts, drafts: list[Draft], judge: Callable[[Facts], list[Draft]], ignored: Ignored, lang: str, strict: bool
+) -> tuple[list[Draft], Plan]:
+    """The drafts, with fixes that agree with the plan; and the plan. `drafts` is what `judge` says of `facts`."""
+
+    def must_fix(draft: Draft) -> bool:
+        return draft.severity in failing(strict) and not ignored(draft)
+
+    def judge_again(predicted: Facts) -> list[Draft]:
+        """A log shows too little of a machine for new findings: one of its own can only go or stay."""
+        later = judge(predicted)
+        if not facts.saw("log-only"):
+            return later
+        codes = {draft.code for draft in later}
+        return [draft for draft in drafts if not draft.code.startswith("log-") and draft.code in codes]
+
+    outcome = plan(facts, drafts, judge_again, must_fix, ignored)
+    remaining = tuple(finding_of(draft, facts, lang) for draft in outcome.remaining if must_fix(draft))
+    if outcome.steps:
+        answered = is_answered_after(outcome.facts, outcome.remaining, ignored)
+    else:
+        answered = is_answered(facts, drafts, ignored)
+    # An error that the plan turns into a warning still needs its advice.
+    errors = {(draft.code, draft.package) for draft in drafts if must_fix(draft)}
+    unfixed = [one for one in outcome.remaining if must_fix(one) or (one.code, one.package) in errors]
+    steps = (*_planned_steps(outcome, lang), *_advice(finding_of(draft, facts, lang) for draft in unfixed))
+    return outcome.drafts, Plan(verdict(remaining, answered, strict), steps, remaining)
+
+
+def _planned_steps(outcome: Outcome, lang: str) -> Iterator[PlanStep]:
+    for step, cured in outcome.steps:
+        codes = tuple(dict.fromkeys(draft.code for draft in cured))
+        yield PlanStep(step.kind, step.text.say(lang), step.commands, step.manual, codes)
+
+
+def _advice(remaining: Iterable[Finding]) -> Iterator[PlanStep]:
+    """A fix that is only text is a step for a person."""
+    codes: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for finding in remaining:
+        codes.setdefault((finding.fix, finding.commands), []).append(finding.code)
+    for (text, commands), found in codes.items():
+        yield PlanStep("advice", text, commands, True, tuple(dict.fromkeys(found)))
