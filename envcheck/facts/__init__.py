@@ -12,10 +12,12 @@ from ..version import __version__
 from .listing import Index, Listed, Listing
 from .log import Event, Log, Quote
 from .machine import Card, DeviceNode, Driver, Gpu, Hardware, Host, Xid
+from .project import Declared, Project, Source
 from .runs import Run, Step
 from .software import (
     Binary,
     CodeGroup,
+    Copy,
     Damage,
     Dependency,
     Framework,
@@ -29,9 +31,9 @@ from .software import (
 )
 
 __all__ = [
-    "Binary", "Card", "CodeGroup", "Damage", "Dependency", "DeviceNode", "Driver", "Event", "Facts", "Framework", "Gpu",
-    "Hardware", "Host", "Image", "Index", "Library", "Listed", "Listing", "Log", "Need", "Overlap", "Package", "Python",
-    "Quote", "Run", "Step", "Tool", "Xid",
+    "Binary", "Card", "CodeGroup", "Copy", "Damage", "Declared", "Dependency", "DeviceNode", "Driver", "Event", "Facts",
+    "Framework", "Gpu", "Hardware", "Host", "Image", "Index", "Library", "Listed", "Listing", "Log", "Need", "Overlap",
+    "Package", "Project", "Python", "Quote", "Run", "Source", "Step", "Tool", "Xid",
 ]  # fmt: skip
 
 # What facts can be about. Rules ask `facts.saw(...)`, so that a new kind of input needs only a row in SEEN.
@@ -70,10 +72,12 @@ class Facts:
     driver: Driver = field(default_factory=Driver)
     gpus: Tuple[Gpu, ...] = ()
     python: Python = field(default_factory=Python)
+    project: Optional[Project] = None  # the one that this environment belongs to
     packages: Tuple[Package, ...] = ()  # those that bear on a GPU stack
     dependencies: Tuple[Dependency, ...] = ()  # those behind a failed import, and those that a cure has to respect
     damage: Tuple[Damage, ...] = ()  # looked for only behind a failed import
     overlaps: Tuple[Overlap, ...] = ()
+    copies: Tuple[Copy, ...] = ()  # in the order in which an import finds them
     frameworks: Tuple[Framework, ...] = ()
     libraries: Tuple[Library, ...] = ()  # every copy found, whether or not anything loads it
     needs: Tuple[Need, ...] = ()

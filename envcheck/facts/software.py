@@ -62,6 +62,17 @@ class Package:
 
 
 @dataclass(frozen=True)
+class Copy:
+    """One installation of a package that is there twice, or that comes from outside the environment."""
+
+    package: str
+    version: str = ""
+    folder: str = ""  # the entry of sys.path that holds it
+    origin: str = "environment"  # or PYTHONPATH, user-site, or base for the Python that a venv was made from
+    by_conda: bool = False
+
+
+@dataclass(frozen=True)
 class Dependency:
     """One distribution's requirement on another."""
 
