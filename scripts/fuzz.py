@@ -34,7 +34,7 @@ with atheris.instrument_imports(include=["envcheck"]):
     from envcheck.facts import Facts
     from envcheck.output.compare import compare
     from envcheck.output.redact import redact
-    from envcheck.output.saved import parse_report
+    from envcheck.output.saved import parse_saved
     from envcheck.output.ticket import ticket
     from envcheck.probes.files import LARGEST
     from envcheck.probes.image.collect import collect_image
@@ -174,12 +174,12 @@ def log_seeds(_: Path) -> List[bytes]:
 
 def check_report(path: Path) -> None:
     try:
-        facts = parse_report(path.read_bytes())
+        facts = parse_saved(path.read_bytes()).facts
     except InputError as error:
         assert "\n" not in str(error)
         return
     result = judge(facts)
-    assert parse_report(ticket(result).encode()) == facts
+    assert parse_saved(ticket(result).encode()).facts == facts
     compare([("saved", result), ("redacted", judge(redact(facts)))]).text()
 
 

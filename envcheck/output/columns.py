@@ -1,7 +1,6 @@
 """Align text in a terminal, where a Chinese character takes two columns.
 
-`tabulate` draws only the list of `envcheck rules`, whose Chinese is all in the last column. It counts a Chinese
-character as one column unless wcwidth is installed, and importing it would slow every check.
+tabulate counts it as one unless wcwidth is installed, and importing it would slow every check.
 """
 
 from __future__ import annotations

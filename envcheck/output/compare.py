@@ -8,6 +8,7 @@ from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 from ..errors import InputError
 from ..findings import NOTE, Finding
 from ..result import SCHEMA_VERSION, Result
+from ..tables import load
 from ..text import Text, Words, say
 from .columns import columns
 from .overview import VERDICTS
@@ -15,32 +16,6 @@ from .plain import one_line, width
 from .redact import redact
 from .traits import label, traits
 
-# For each cause, the starts of the keys of the traits that can bring it about, the likeliest first. $ ends a key.
-SUSPECTS = {
-    "hardware-fault": "gpus.health hardware.xids hardware.cards",
-    "driver-missing": "driver. hardware.modules hardware.module_kernels host.kernel hardware.secure_boot "
-    "hardware.cards host.container environment.NVIDIA_",
-    "driver-mismatch": "driver. environment.LD_ host.kernel",
-    "driver-too-old": "driver.version driver.api driver.libcuda framework. library.cudart",
-    "driver-bad-state": "driver. hardware.modules hardware.nodes hardware.fabric_manager hardware.xids gpus.mode",
-    "no-visible-device": "environment.CUDA_VISIBLE environment.NVIDIA_ gpus.visible gpus$ gpus.mode hardware.cards "
-    "hardware.nodes host.container",
-    "cpu-build": "framework. package.paddle package.torch",
-    "arch-not-built": "gpus$ code. framework.",
-    "ptx-too-new": "driver.version driver.api gpus$ code. framework.",
-    "host-abi": "host.libc host.libstdcxx host.avx host.machine library.stdc++ host.os python. framework.",
-    "library-conflict": "library. overlaps environment.LD_ environment.PATH package.nvidia framework.",
-    "library-missing": "library. environment.LD_ environment.PATH environment.FLAGS_ package.nvidia framework.",
-    "cudnn-mismatch": "library.cudnn package.nvidia-cudnn overlaps framework. environment.LD_ gpus$",
-    "python-package": "package. python. framework. host.home_usable",
-    "shm-too-small": "host.shm_size host.container",
-    "multi-gpu-comm": "environment.NCCL_ library.nccl hardware.iommu hardware.acs hardware.fabric_manager "
-    "host.shm_size host.memlock",
-    "oom-occupied": "gpus.mode gpus.memory environment.FLAGS_",
-    "precision-unsupported": "gpus$",
-    "toolchain": "tool. environment.CUDA_HOME environment.CUDA_PATH framework.",
-    "oom-workload": "gpus.memory",
-}
 WORST_FIRST = ("fail", "unknown", "pass")
 # Text stays readable for any fleet. JSON has everything.
 MOST_GROUPS = 20
@@ -136,7 +111,7 @@ def _differences(usual: Group, odd: Group) -> list[Difference]:
     findings = sorted(_only_in(odd, usual) + _only_in(usual, odd), key=lambda finding: finding.severity != "error")
     explains: dict[str, list[str]] = {}
     for finding in findings:
-        for start in SUSPECTS.get(finding.cause, "").split() if finding.severity != NOTE else ():
+        for start in load("suspects")["suspects"].get(finding.cause, "").split() if finding.severity != NOTE else ():
             for key in keys:
                 if f"{key}$".startswith(start) and finding.code not in explains.get(key, ()):
                     explains.setdefault(key, []).append(finding.code)

@@ -92,7 +92,7 @@ def _unusable(facts: Facts, gpu: Gpu) -> Words:
         return Text("LOST", "已丢失")
     if not gpu.visible:
         return "MIG" if gpu.mig == "parent" else Text("hidden", "已隐藏")
-    return BUSY if facts.asked_driver and not facts.saw("runs") and states.busy(facts, gpu) else ""
+    return BUSY if facts.saw("machine") and not facts.saw("runs") and states.busy(facts, gpu) else ""
 
 
 def _outcome(run: Run | None, gpu: Gpu, title: str) -> Words:

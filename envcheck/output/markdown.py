@@ -6,6 +6,8 @@ import json
 import re
 from typing import Any, Iterable, Sequence
 
+from tabulate import tabulate
+
 from .plain import UNPRINTABLE, one_line, printable
 
 ACTIVE = (
@@ -26,10 +28,10 @@ def inline(text: str) -> str:
     return IN_SENTENCE.sub(_escaped, one_line(text))
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    cells = [[IN_CELL.sub(_escaped, one_line(cell)) for cell in row] for row in (headers, *rows)]
-    cells.insert(1, ["---"] * len(headers))
-    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+def table(rows: Iterable[Sequence[str]]) -> str:
+    """The first row is its head."""
+    cells = [[IN_CELL.sub(_escaped, one_line(cell)) for cell in row] for row in rows]
+    return tabulate(cells, "firstrow", "github", disable_numparse=True)
 
 
 def code(text: str) -> str:

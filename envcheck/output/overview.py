@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ..facts import Facts, Framework, Library
+from ..facts import Facts, Framework, Host, Library
 from ..findings import ERROR, WARNING
 from ..queries import demands, states, support
 from ..result import Result
@@ -12,10 +12,9 @@ from ..tables import builds, cuda, libraries
 from ..tables import imports as table
 from ..tables.versions import major, short
 from ..text import AND, SEMICOLON, Text, Words, joined, listed
-from .grids import Table, tables
 
-__all__ = ["Table", "summary", "tables", "verdict_line"]
-
+SYSTEM = Text("System", "系统")
+COMPILERS = {"gcc": "GCC", "clang": "Clang", "cmake": "CMake"}
 COMMA = Text(", ", "，")
 NOT_FOUND = Text("not found", "未找到")
 NOT_FOUND_BY = Text("not found by {title}", "{title} 找不到它")
@@ -39,6 +38,18 @@ def summary(facts: Facts) -> list[tuple[Words, Words]]:
     lines += [(builds.title(framework.name), _framework(facts, framework)) for framework in facts.frameworks]
     lines += [(Text("Imported", "已导入"), _imported(facts)), *_libraries(facts), ("nvcc", _nvcc(facts))]
     return [(label, value) for label, value in lines if value and value != _listed()]
+
+
+def system(host: Host) -> Words:
+    libraries = [f"glibc {host.libc}" * bool(host.libc), f"GLIBCXX_{host.libstdcxx}" * bool(host.libstdcxx)]
+    return _listed(host.os or host.system, host.kernel, host.machine, *libraries, "AVX" * bool(host.avx))
+
+
+def compilers(facts: Facts) -> Iterator[tuple[Words, Words]]:
+    """With `summary` and `system`, these give all that Paddle's issue template asks for."""
+    for name, title in COMPILERS.items() if facts.saw("environment") else ():
+        versions = [tool.version or "?" for tool in facts.tools if tool.name == name and tool.active]
+        yield title, _listed(*versions) if versions else NOT_FOUND
 
 
 def _python(facts: Facts) -> Words:
@@ -68,12 +79,12 @@ def _driver(facts: Facts) -> Words:
         lowest = demands.lowest_driver(facts) if facts.for_targets and facts.gpus else ""
         if lowest:
             return Text("not given; {lowest} or later will do", "未指定；需要 {lowest} 或更新")(lowest=lowest)
-        return NOT_FOUND if facts.asked_driver else ""
+        return NOT_FOUND if facts.saw("machine") else ""
     # From CUDA 11 on, a driver runs every toolkit of its major.
     ceiling = f"{major(api)}.x" if major(api) >= 11 else api
     runs = Text("runs CUDA up to {ceiling}", "最高可运行 CUDA {ceiling}")(ceiling=ceiling) if api else ""
     version = f"{driver.version} (CUDA {api})" if driver.version and api else driver.version or f"CUDA {api}"
-    libcuda = driver.libcuda.version if driver.libcuda and facts.asked_driver else ""
+    libcuda = driver.libcuda.version if driver.libcuda and facts.saw("machine") else ""
     other = f"libcuda {libcuda}" if libcuda and libcuda != driver.version else ""
     target = Text("{version} (the target)", "{version}（目标驱动）")(version=driver.version)
     return _listed(target if driver.source == "target" else version, other, runs)

@@ -7,7 +7,7 @@ from typing import Any, Iterable
 
 from ..findings import CAUSES, Rule
 from ..text import Text
-from .terminal import COLON, FIX, SEVERITIES
+from .layout import COLON, FIX, SEVERITIES
 
 
 def generic(text: Text, lang: str) -> str:

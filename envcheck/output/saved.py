@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import gzip
 import json
-import os
 import re
 import sys
+import zlib
 from contextlib import suppress
-from itertools import accumulate, islice, takewhile
-from typing import Any, Iterator, NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..facts import SEEN, Facts
@@ -16,25 +17,34 @@ from ..facts.codec import ShapeError, from_json
 from ..facts.runs import STEP_STATUSES
 from ..facts.software import BINARY_STATUSES
 from ..findings import EXIT_STATUS, SEVERITIES, Finding
-from ..logs.prefixes import LONGEST, without_prefix, without_prefixes
 from ..result import SCHEMA_VERSION
-from .envelopes import MOST_BYTES, opened, refuse_if_large
-from .plain import ESCAPE_SEQUENCE, one_line
-from .wrapping import STRING, rejoined
+from ..text import ESCAPES, decode
+from .plain import one_line
 
 MARK = "<!-- envcheck report -->"  # a ticket's first line
-# A real report is 8 levels deep, and has no list of more than a few hundred items.
+# A real report is under 200 kB and 8 levels deep, and has no list of more than a few hundred items.
+MOST_BYTES = 16 << 20
 MOST_DEPTH = 32
 MOST_ITEMS = 4096
 MOST_GPUS = 256  # MIG instances included; the rules' work grows with its square
 MOST_DIGITS = 40
 MOST_COPIES = 50  # a thread quotes a report again with each reply
 
-# The brace may stand on a line of its own, and the next line then has a prefix.
-OPENING = r'\{(?:\s{0,80}|[ ]*\n[^\n{"]{1,300})"schema_version"'
+# The JSON's brace and first key, which is "facts" if a tool sorted them. A line's prefix may stand between the two.
+OPENING = r'\{(?:\s{0,80}|[ ]*\n[^\n{"]{1,300})"(?:schema_version|facts)"'
 START = re.compile(f"{MARK}|{OPENING}")
-QUOTING = re.compile(r"[> \t]*")
-CUT_SHORT = "holds a report that is cut short; ask for the whole file, as an attachment"
+STRING = re.compile(r'"(?:[^"\\]|\\.)*"?')
+SEND_THE_FILE = "ask for the file that `envcheck report` wrote, as an attachment"
+CUT_SHORT = f"holds a report that is cut short; {SEND_THE_FILE}"
+TOO_DEEP = f"is nested more than {MOST_DEPTH} levels deep, which no report is"
+# What a file is, if no report could be read from it.
+OTHER_FORMS = {
+    r"\APK\x03\x04": "is a zip archive; unpack it, and name the report inside",
+    r"(?im)^Content-Transfer-Encoding: (?:base64|quoted)": f"is an encoded mail; {SEND_THE_FILE}",
+    r'(?:&quot;|&#34;|&#x22;|>")schema_version': f"is a web page; {SEND_THE_FILE}",
+    r"[“”„]schema_version": f"holds a report whose quotes an editor has curled; {SEND_THE_FILE}",
+    r'\\(?:"|u0022)schema_version': "holds a report inside other JSON; take its text out first, as `jq -r .body` does",
+}
 
 
 class Saved(NamedTuple):
@@ -43,19 +53,13 @@ class Saved(NamedTuple):
     findings: tuple[Finding, ...]
 
 
-def read_report(path: str) -> Facts:
-    return read_saved(path).facts
-
-
-def parse_report(data: bytes) -> Facts:
-    return _parse(data).facts
-
-
 def read_saved(path: str) -> Saved:
     """From a ticket, `--json` output, or any text that holds one of them. "-" is standard input."""
     name = "standard input" if path == "-" else one_line(path)
     try:
-        return _parse(_read(path))
+        return parse_saved(_read(path))
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{name} is a gzip file that is damaged or cut short") from None
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
     except InputError as error:
@@ -64,107 +68,70 @@ def read_saved(path: str) -> Saved:
 
 def _read(path: str) -> bytes:
     if path != "-":
-        with open(path, "rb") as file:
-            refuse_if_large(os.fstat(file.fileno()).st_size)
+        with (gzip.open if path.endswith(".gz") else open)(path, "rb") as file:
             return file.read(MOST_BYTES + 1)
     if sys.stdin is None:
         raise InputError("is closed")
-    with suppress(OSError):  # it may have no descriptor
-        refuse_if_large(os.fstat(sys.stdin.fileno()).st_size)
     return sys.stdin.buffer.read(MOST_BYTES + 1)
 
 
-def _parse(data: bytes) -> Saved:
+def parse_saved(data: bytes) -> Saved:
     """The message of its InputError goes on from the name of the file."""
-    text = ESCAPE_SEQUENCE.sub("", opened(data))
+    if len(data) > MOST_BYTES:
+        raise InputError(
+            f"is larger than {MOST_BYTES >> 20} MiB, which no report is; for a log, use `envcheck explain`"
+        )
+    # Web pages turn spaces into no-break ones. A ticket writes its own as escapes.
+    text = re.sub(r"\r{1,2}\n|\r", "\n", re.sub(ESCAPES, "", decode(data))).replace("\xa0", " ")
     if not text.strip():
         raise InputError("is empty")
-    whole: dict[str, Saved] = {}
-    broken: dict[str, str] = {}
-    for line, piece in _pieces(text):
-        try:
-            whole[piece] = _saved(_object(piece, line))
-        except _Broken as error:
-            broken[piece] = str(error)
-    if not whole:
-        absent = "holds no envcheck report, or lacks its folded JSON; for an error log, use `envcheck explain`"
-        raise InputError(next(iter(broken.values()), absent))
-    first, *others = whole.values()
-    if any(other.facts != first.facts for other in others):
-        raise InputError("holds several different reports; save each in a file of its own")
-    if not all(any(_quotes_start(piece, copy) for copy in whole) for piece in broken):
-        raise InputError("holds several reports, and one is cut short or damaged; save each in a file of its own")
-    return first
+    try:
+        return _only_report(text)
+    except InputError as error:
+        raise InputError(next((form for sign, form in OTHER_FORMS.items() if re.search(sign, text)), error)) from None
 
 
-class _Broken(Exception):
-    """A report that is not whole."""
-
-
-def _pieces(text: str) -> list[tuple[int, str]]:
-    """The text from the start of each report to the next, with the number of its first line."""
-    starts: list[int] = []
-    in_ticket = False
-    for start in islice(START.finditer(text), 2 * MOST_COPIES + 2):
-        line = text.rfind("\n", 0, start.start()) + 1
-        if start[0] == MARK or not in_ticket:
-            starts.append(start.start() if starts and line <= starts[-1] else line)
-        in_ticket = start[0] == MARK
+def _only_report(text: str) -> Saved:
+    starts = list(islice(START.finditer(text), 2 * MOST_COPIES + 2))
+    # A ticket's mark and the JSON after it are one report.
+    starts = [one for one, after in zip(starts, [*starts[1:], None]) if one[0] != MARK or not after or after[0] == MARK]
+    if not starts:
+        raise InputError("holds no envcheck report, or lacks its folded JSON; for an error log, use `envcheck explain`")
     if len(starts) > MOST_COPIES:
         raise InputError(f"holds more than {MOST_COPIES} reports; save each in a file of its own")
-    return [(text.count("\n", 0, start) + 1, text[start:end]) for start, end in zip(starts, [*starts[1:], len(text)])]
+    if len(starts) == 1:
+        return _saved(_object(text, starts[0], len(text)))
+    with suppress(InputError):
+        ends = [*(start.start() for start in starts[1:]), len(text)]
+        first, *others = (_saved(_object(text, start, end)) for start, end in zip(starts, ends))
+        if all(other.facts == first.facts for other in others):
+            return first
+    raise InputError("holds several reports that differ, or are not all whole; save each in a file of its own")
 
 
-def _object(piece: str, first_line: int) -> Any:
-    opening = re.search(OPENING, piece)
-    if not opening:
-        raise _Broken(CUT_SHORT)
-    start = piece.rfind("\n", 0, opening.start()) + 1
-    failures = []
-    for reading in _readings(piece[start:], piece[start : opening.start()]):
-        rows = list(takewhile(lambda row: row.strip() != "```", reading.split("\n")))
-        lead = re.search(OPENING, "\n".join(rows))
-        text = rejoined(rows)[lead.start() if lead else 0 :]
-        try:
-            return json.JSONDecoder(parse_int=_integer).raw_decode(text)[0]
-        except json.JSONDecodeError as error:
-            failures.append((error.pos, text, rows))
-        except RecursionError:
-            raise _too_deep() from None
-    place, text, rows = max(failures)
-    bare = STRING.sub("", text)
-    if bare.count("{") > bare.count("}"):
-        raise _Broken(CUT_SHORT)
-    line = first_line + piece.count("\n", 0, start) + sum(end <= place for end in accumulate(map(len, rows)))
-    raise _Broken(f"holds a report whose JSON is damaged at line {line}; ask for the file itself")
-
-
-def _quoting(text: str) -> str:
-    return str(QUOTING.findall(text[:200])[0])
-
-
-def _readings(block: str, prefix: str) -> Iterator[str]:
-    """Only the first row's quoting comes off: a row that was wrapped may start with a space of its own."""
-    yield re.sub(f"(?m)^{_quoting(block)}", "", block)
-    yield without_prefix(prefix[:LONGEST], block)
-    yield without_prefixes(block)
-
-
-def _quotes_start(piece: str, whole: str) -> bool:
-    """Whether it is only a reply's quotation of the start of a whole report."""
-    quoting = _quoting(piece).rstrip()
-    quoted = "".join(takewhile(lambda row: row.startswith(quoting) or not row.strip(), piece.split("\n")))
-    return re.sub(r"[>\s]", "", whole).startswith(re.sub(r"[>\s]", "", quoted))
+def _object(text: str, start: re.Match[str], end: int) -> Any:
+    if start[0] == MARK:
+        raise InputError(CUT_SHORT)
+    # What stands before the brace, such as "> " or a time, stands before each line, with other numbers.
+    prefix = text[text.rfind("\n", 0, start.start()) + 1 : start.start()][:300].rstrip()
+    shape = re.sub(r"(?:\\ )*[0-9]+", " *[0-9]+", re.escape(prefix))
+    block = re.sub(f"\n{shape}", "\n", text[start.start() : end]).partition("\n```")[0]
+    try:
+        return json.JSONDecoder(parse_int=_integer).raw_decode(block)[0]
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        bare = STRING.sub("", block.replace("\n", ""))
+        if bare.count("{") > bare.count("}"):
+            raise InputError(CUT_SHORT) from None
+        line = text.count("\n", 0, start.start()) + error.lineno
+        raise InputError(f"holds a report whose JSON is wrapped or damaged at line {line}; {SEND_THE_FILE}") from None
 
 
 def _integer(digits: str) -> int:
     if len(digits) > MOST_DIGITS:  # converting them takes quadratic time
         raise InputError(f"holds a number of more than {MOST_DIGITS} digits, which no report does")
     return int(digits)
-
-
-def _too_deep() -> InputError:
-    return InputError(f"is nested more than {MOST_DEPTH} levels deep, which no report is")
 
 
 def _saved(report: dict[str, Any]) -> Saved:
@@ -225,4 +192,4 @@ def _check_limits(report: dict[str, Any]) -> None:
         members = (container.values() if isinstance(container, dict) else container for container in level)
         level = [item for items in members for item in items if isinstance(item, (dict, list))]
     if level:
-        raise _too_deep()
+        raise InputError(TOO_DEEP)

@@ -5,21 +5,23 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..facts import Facts, Log, Quote
-from ..findings import NOTE, Finding
-from ..result import Plan, Result
+from ..findings import NOTE
+from ..result import Result
 from ..text import Text, joined, say
-from . import overview, template
-from .columns import columns
+from . import grids, layout, overview
 from .markdown import code, fenced, inline, json_block, table
 from .plain import one_line
 from .saved import MARK, START
-from .terminal import COLON, FIX, shown_plan, skipped_lines
 
 ISSUE_BODY = 65_536  # the most characters that GitHub takes
 MOST_LOG_LINES = 40  # that are shown of one log; the JSON has the rest
 
-SEVERITIES = {"error": Text("Error", "错误"), "warning": Text("Warning", "警告"), "note": Text("Note", "提示")}
-CONFIDENCES = {"likely": Text(" (likely)", "（很可能）"), "possible": Text(" (possible)", "（有可能）")}
+MARKDOWN = layout.Style(
+    label=lambda severity, finding: f"**{severity.capitalize()}** {code(finding.code)}",
+    words=inline,
+    evidence=lambda lines: "\n".join(f"- {code(line)}" for line in lines),
+    commands=lambda lines, _: fenced("\n".join(lines), "sh"),
+)
 KINDS = {
     "user-names": Text("user names", "用户名"),
     "host-names": Text("host names", "主机名"),
@@ -66,20 +68,22 @@ def privacy_notice(facts: Facts) -> Text:
 
 
 def _blocks(result: Result) -> Iterator[str]:
-    facts, lang, plan = result.facts, result.lang, shown_plan(result)
+    facts, lang = result.facts, result.lang
     yield "## " + Text("envcheck report", "envcheck 报告").say(lang)
     yield Text("**Verdict:** ", "**结论**：").say(lang) + inline(say(overview.verdict_line(result), lang))
     if result.findings:
         yield "### " + Text("Findings", "检查结果").say(lang)
     for finding in result.findings:
         if finding.severity != NOTE:
-            yield from _finding(finding, lang, not plan.covers(finding))
+            yield from layout.whole_finding(finding, result, MARKDOWN)
     # A note takes one line, as in the terminal. Its fix is in the JSON.
-    yield "\n".join(f"- {_headline(finding, lang)}" for finding in result.findings if finding.severity == NOTE)
-    yield from _plan(plan, lang)
+    yield "\n".join(f"- {layout.headline(one, lang, MARKDOWN)}" for one in result.findings if one.severity == NOTE)
+    if layout.shown_plan(result).steps:
+        yield "### " + Text("Plan", "修复方案").say(lang)
+        yield from layout.plan_steps(result, MARKDOWN)
     yield "### " + Text("Environment", "环境信息").say(lang)
     yield from _environment(facts, lang)
-    yield "\n".join(f"- {inline(line)}" for line in skipped_lines(result))
+    yield "\n".join(f"- {inline(line)}" for line in layout.skipped_lines(result))
     for log in facts.logs:
         yield from _log(log, lang)
     yield "### " + Text("Privacy", "隐私").say(lang)
@@ -87,36 +91,11 @@ def _blocks(result: Result) -> Iterator[str]:
     yield f"<details>\n<summary>{FOLDED.say(lang)}</summary>"
 
 
-def _headline(finding: Finding, lang: str) -> str:
-    doubt = say(CONFIDENCES.get(finding.confidence, ""), lang)
-    colon = COLON.say(lang)
-    return f"**{SEVERITIES[finding.severity].say(lang)}** `{finding.code}`{doubt}{colon}{inline(finding.message)}"
-
-
-def _finding(finding: Finding, lang: str, with_fix: bool) -> Iterator[str]:
-    yield _headline(finding, lang)
-    yield "\n".join(f"- {code(line)}" for line in finding.evidence)
-    if finding.fix and with_fix:
-        yield FIX.say(lang) + inline(finding.fix)
-    if finding.commands and with_fix:
-        yield fenced("\n".join(map(one_line, finding.commands)), "sh")
-
-
-def _plan(plan: Plan, lang: str) -> Iterator[str]:
-    yield "### " + Text("Plan", "修复方案").say(lang) if plan.steps else ""
-    for number, step in enumerate(plan.steps, 1):
-        yield f"**{number}.** {inline(step.text)}"
-        yield fenced("\n".join(map(one_line, step.commands)), "sh") if step.commands else ""
-
-
 def _environment(facts: Facts, lang: str) -> Iterator[str]:
-    headers = [Text("Field", "项目").say(lang), Text("Value", "值").say(lang)]
-    yield table(headers, ([label.say(lang), say(value, lang)] for label, value in template.fields(facts)))
-    for found in overview.tables(facts):
-        yield table([say(cell, lang) for cell in found.headers], ([say(c, lang) for c in row] for row in found.rows))
-    lines = [[one_line(say(cell, lang)) for cell in line] for line in overview.summary(facts)]
-    if lines:
-        yield fenced("\n".join(columns(lines)))
+    versions = [*overview.summary(facts), (overview.SYSTEM, overview.system(facts.host)), *overview.compilers(facts)]
+    yield table([say(cell, lang) for cell in row] for row in [(Text("Field", "项目"), Text("Value", "值")), *versions])
+    for found in grids.tables(facts):
+        yield table([say(cell, lang) for cell in row] for row in [found.headers, *found.rows])
 
 
 def _numbered(quote: Quote) -> str:

@@ -8,7 +8,7 @@ from envcheck.facts import Facts, Listing, Log
 from envcheck.findings import CAUSES, SEVERITIES, Rule
 from envcheck.output import terminal
 from envcheck.output.redact import redact
-from envcheck.output.saved import parse_report
+from envcheck.output.saved import parse_saved
 from envcheck.output.ticket import ticket
 from envcheck.rules import all_rules, judge
 from envcheck.rules.discovery import checks, modules
@@ -27,8 +27,8 @@ def codes(result):
 
 
 def assert_replays(facts, result):
-    assert codes(judge(parse_report(ticket(judge(redact(facts))).encode()))) == codes(result)
-    assert parse_report(json.dumps(result.to_json()).encode()) == facts
+    assert codes(judge(parse_saved(ticket(judge(redact(facts))).encode()).facts)) == codes(result)
+    assert parse_saved(json.dumps(result.to_json()).encode()).facts == facts
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.code)

@@ -9,7 +9,7 @@ import pytest
 
 import envcheck
 from envcheck.output.redact import redact
-from envcheck.output.saved import read_report
+from envcheck.output.saved import read_saved
 from envcheck.output.terminal import render
 from envcheck.output.ticket import ticket
 from envcheck.queries import states
@@ -55,4 +55,4 @@ def test_every_free_gpu_runs_the_kernels_and_the_ops(result):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in RECORDINGS.glob("*.md")))
 def test_a_recording_of_a_sound_machine_still_passes(name):
-    assert judge(read_report(str(RECORDINGS / name))).verdict == "pass"
+    assert judge(read_saved(str(RECORDINGS / name)).facts).verdict == "pass"

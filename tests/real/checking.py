@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from envcheck.output.saved import parse_report
+from envcheck.output.saved import parse_saved
 from envcheck.rules import judge
 from tests import stacks
 from tests.checks.test_rules import assert_replays
@@ -15,7 +15,7 @@ without_gpu = pytest.mark.skipif(os.path.exists("/proc/driver/nvidia"), reason="
 def check(stack, *arguments, variables=None):
     """The JSON report on a real stack. Each one is also redacted and replayed."""
     report = report_of("--python", stacks.python_of(stack), *arguments, variables=variables)
-    facts = parse_report(json.dumps(report).encode())
+    facts = parse_saved(json.dumps(report).encode()).facts
     assert_replays(facts, judge(facts))
     return report
 

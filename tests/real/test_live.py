@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from envcheck.facts import Framework
-from envcheck.output.saved import parse_report
+from envcheck.output.saved import parse_saved
 from envcheck.probes.running.processes import Children
 from envcheck.probes.running.runner import Runner
 from envcheck.rules import judge
@@ -77,7 +77,7 @@ def test_paddle_2_ignores_its_flag_for_cudnn_as_our_model_does(cuda_11):
 @pytest.mark.parametrize("branch", [None, "470", "535", "595"])
 def test_the_driver_floor_agrees_with_real_runtimes(branch):
     variables = {"LD_LIBRARY_PATH": str(stacks.driver_folder(branch))} if branch else {}
-    facts = parse_report(json.dumps(report_of("--no-run", variables=variables)).encode())
+    facts = parse_saved(json.dumps(report_of("--no-run", variables=variables)).encode()).facts
     assert facts.driver.version.partition(".")[0] == (branch or "")
     for cuda in ("11.8", "12.9", "13.0"):
         runtime = next(stacks.fetch(f"runtime-{cuda}").rglob("libcudart.so.*"))

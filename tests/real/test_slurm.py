@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from envcheck.output.saved import read_report
+from envcheck.output.saved import read_saved
 from tests.simulator import Gpu, machine
 
 SEARCH = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
@@ -120,7 +120,7 @@ def test_srun_gathers_a_report_from_each_node(cluster, tmp_path):
     reports = sorted(map(str, (tmp_path / "reports").iterdir()))
     assert len(reports) == len(NODES)
     assert all(socket.gethostname().partition(".")[0] in Path(report).name for report in reports)
-    assert all(read_report(report).gpus[0].name == "Tesla T4" for report in reports)
+    assert all(read_saved(report).facts.gpus[0].name == "Tesla T4" for report in reports)
 
     compared = subprocess.run([*envcheck, "diff", "--json", *reports], **options)
     assert [group["reports"] for group in json.loads(compared.stdout)["groups"]] == [reports]

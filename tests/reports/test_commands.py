@@ -12,7 +12,7 @@ import pytest
 
 from envcheck.cli import main
 from envcheck.output.redact import redact
-from envcheck.output.saved import parse_report
+from envcheck.output.saved import parse_saved
 from envcheck.output.ticket import ticket
 from envcheck.rules import judge
 from tests import simulator
@@ -172,4 +172,4 @@ def test_a_ticket_on_an_ascii_terminal_is_in_english_and_can_be_replayed(tmp_pat
     options = ["--target-gpu", "T4", "--log", "x.log", "--no-redact", "--lang", "zh", "-o", "-"]
     text = envcheck("report", *options, folder=tmp_path, variables={"PYTHONIOENCODING": "ascii"}).stdout
     assert "## envcheck report" in text
-    assert parse_report(text.encode()).logs[0].events[0].quote.text == "RuntimeError: 显存不足 é 😀"
+    assert parse_saved(text.encode()).facts.logs[0].events[0].quote.text == "RuntimeError: 显存不足 é 😀"

@@ -8,10 +8,11 @@ import pytest
 from envcheck.errors import InputError
 from envcheck.facts import Package, Step
 from envcheck.findings import CAUSES
-from envcheck.output.compare import MOST_GROUPS, SUSPECTS, compare
+from envcheck.output.compare import MOST_GROUPS, compare
 from envcheck.output.plain import UNPRINTABLE
 from envcheck.output.redact import redact
 from envcheck.rules import judge
+from envcheck.tables import load
 
 from .generate import any_facts
 from .machines import machine
@@ -89,7 +90,7 @@ def test_chinese():
 
 
 def test_each_cause_of_a_machine_has_suspects():
-    assert set(SUSPECTS) == set(CAUSES) - {"not-environment"}
+    assert set(load("suspects")["suspects"]) == set(CAUSES) - {"not-environment"}
 
 
 def test_one_report_is_refused():

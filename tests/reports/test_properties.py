@@ -12,7 +12,7 @@ from envcheck.facts import Facts, Host, Library, Run
 from envcheck.facts.codec import from_json, to_json
 from envcheck.output.redact import NAMES, redact
 from envcheck.output.redact.walk import strings
-from envcheck.output.saved import parse_report
+from envcheck.output.saved import parse_saved
 from envcheck.result import Result
 
 from .generate import any_facts, readable_facts, soup
@@ -30,7 +30,7 @@ def test_facts_round_trip_through_json(seed):
     facts = readable_facts(Random(seed))
     for compact in (False, True):
         assert from_json(Facts, json.loads(json.dumps(to_json(facts, compact)))) == facts
-    assert parse_report(saved(facts, indent=seed % 3 or None)) == facts
+    assert parse_saved(saved(facts, indent=seed % 3 or None)).facts == facts
 
 
 @seeds
@@ -102,11 +102,11 @@ def test_a_damaged_report_is_read_or_refused(seed):
         start = random.randrange(len(whole))
         patch = random.choice([b"", b"null", b"[]", b"1e999", soup(random).encode("utf-8", "replace")])
         with suppress(InputError):
-            parse_report(whole[:start] + patch + whole[start + random.randrange(20) :])
+            parse_saved(whole[:start] + patch + whole[start + random.randrange(20) :])
 
 
 @seeds
 def test_a_cut_report_is_called_cut(seed):
     whole = saved(machine(), indent=seed % 2 or None)
     with pytest.raises(InputError, match="cut short"):
-        parse_report(whole[: Random(seed).randrange(30, len(whole))])
+        parse_saved(whole[: Random(seed).randrange(30, len(whole))])

@@ -27,11 +27,8 @@ def failing(number):
     return fail
 
 
-@pytest.mark.parametrize("links", [True, False])
-def test_the_default_name_hides_the_host_and_overwrites_nothing(monkeypatch, links):
+def test_the_default_name_hides_the_host_and_overwrites_nothing(monkeypatch):
     monkeypatch.setattr("time.strftime", lambda _: "20260101-000000")
-    if not links:
-        monkeypatch.setattr("os.link", failing(errno.EPERM))
     paths = [save(text, None) for text in ("one", "二")]
     assert paths == ["envcheck-report-20260101-000000.md", "envcheck-report-20260101-000000-2.md"]
     assert [Path(path).read_text(encoding="utf-8") for path in paths] == ["one", "二"]
@@ -89,24 +86,28 @@ def test_checking_leaves_nothing(destination):
     assert os.listdir() == []
 
 
-@linux
-@pytest.mark.parametrize("destination", ["", "a\0", "none/a.md", "file/a.md", "file/", "file/a/", "loop", "x" * 300])
-def test_a_bad_destination_is_refused_early_and_late(destination):
+@pytest.mark.parametrize("destination", ["", "a\0", "none/a.md", "file/a.md"])
+def test_a_file_without_a_folder_is_refused_before_the_check(destination):
     Path("file").touch()
-    os.symlink("loop", "loop")
-    for attempt in (check_destination, lambda place: save("text", place)):
-        with pytest.raises(InputError, match="-o"):
-            attempt(destination)
-    assert sorted(os.listdir()) == ["file", "loop"]
+    with pytest.raises(InputError, match="-o"):
+        check_destination(destination)
+
+
+@linux
+@pytest.mark.parametrize("destination", ["none/a.md", "file/a.md", "file/", "file/a/", "x" * 300])
+def test_a_place_that_cannot_be_written_is_refused(destination):
+    Path("file").touch()
+    with pytest.raises(InputError, match="-o"):
+        save("text", destination)
+    assert os.listdir() == ["file"]
 
 
 @pytest.mark.parametrize("destination", [None, "old.md", "./", "new/folder/"])
 def test_a_full_disk_leaves_what_was_there(monkeypatch, destination):
     Path("old.md").write_text("old")
     monkeypatch.setattr("os.fsync", failing(errno.ENOSPC))
-    for attempt in (check_destination, lambda place: save("new", place)):
-        with pytest.raises(InputError, match="No space left"):
-            attempt(destination)
+    with pytest.raises(InputError, match="No space left"):
+        save("new", destination)
     assert [path.read_text() for path in Path().rglob("*") if path.is_file()] == ["old"]
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from envcheck.errors import InputError
 from envcheck.output import saved
-from envcheck.output.saved import parse_report, read_report
+from envcheck.output.saved import parse_saved, read_saved
 from envcheck.output.ticket import ticket
 from envcheck.result import SCHEMA_VERSION
 from envcheck.rules import judge
@@ -31,7 +31,7 @@ def with_keys(**keys):
 
 
 @pytest.mark.parametrize("report", [TICKET, JSON], ids=["ticket", "json"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gbk"])
 @pytest.mark.parametrize(
     "paste",
     [
@@ -42,11 +42,10 @@ def with_keys(**keys):
         lambda text: textwrap.indent(text, "> "),
         lambda text: textwrap.indent(text, "  > >"),
         lambda text: f"{text}\nOn Monday you wrote:\n" + textwrap.indent(text, "> "),
-        lambda text: textwrap.indent(text[:-500], "> ") + f"\n\nSorry, here is all of it:\n{text}",
     ],
 )
 def test_a_report_is_found_however_it_was_pasted(report, encoding, paste):
-    assert parse_report(paste(report).encode(encoding)) == FACTS
+    assert parse_saved(paste(report).encode(encoding)).facts == FACTS
 
 
 @pytest.mark.parametrize(
@@ -55,7 +54,7 @@ def test_a_report_is_found_however_it_was_pasted(report, encoding, paste):
     ids=["sorted", "inline", "unknown key"],
 )
 def test_json_that_another_tool_touched(text):
-    assert parse_report(text.encode()) == FACTS
+    assert parse_saved(text.encode()).facts == FACTS
 
 
 def prefixed(prefix):
@@ -85,23 +84,19 @@ def zipped(text):
     return data.getvalue()
 
 
-def word_wrapped(text, **options):
-    return "\n".join(textwrap.fill(line, 72, **options) for line in text.split("\n"))
-
-
 ARRIVALS = {
-    "fold 80": folded(80),
-    "fold 120": folded(120),
-    "terminal": lambda text: re.sub(r"(.{100})(?=.)", r"\1\n", text),
-    "mail": word_wrapped,
-    "mail, long words whole": lambda text: word_wrapped(text, break_long_words=False, break_on_hyphens=False),
-    "mail, quoted": lambda text: textwrap.indent(word_wrapped(text), "> "),
     "kubectl": prefixed("2026-03-12T09:00:{:02}.123456789Z "),
     "srun": prefixed("12: "),
+    "padded": prefixed("[{:3}] "),
     "compose": prefixed("paddleocr  | "),
     "buildkit": prefixed("#7 1.{} "),
     "journal": prefixed("Mar 12 09:00:{:02} wren envcheck[12]: "),
     "unknown prefix": prefixed("[job 17/step {}] "),
+    "one line": lambda text: text.replace("\n", " "),
+}
+OTHER_FORMS = {
+    "fold 80": folded(80),
+    "mail": lambda text: "\n".join(textwrap.fill(line, 72) for line in text.split("\n")),
     "issue": lambda text: json.dumps({"title": "it fails", "body": text, "comments": [{"body": "me too"}]}),
     "notebook": lambda text: json.dumps({"cells": [{"outputs": [{"text": text.splitlines(True)}]}]}, indent=1),
     "docker": lambda text: "".join(
@@ -111,22 +106,35 @@ ARRIVALS = {
     "whole mail": mailed("quoted-printable"),
     "base64 mail": mailed("base64"),
     "curly quotes": lambda text: re.sub(r'"([^"]*)"', r"“\1”", text),
-    "one line": lambda text: text.replace("\n", " "),
     "html": lambda text: f"<pre>{html.escape(text)}</pre>",
-    "gzip": lambda text: gzip.compress(text.encode()),
     "zip": zipped,
+}
+NAMED_AS = {
+    "wrapped": ["fold 80", "mail", "quoted-printable"],
+    "inside other JSON": ["issue", "notebook", "docker"],
+    "encoded mail": ["whole mail", "base64 mail"],
+    "curled": ["curly quotes"],
+    "web page": ["html"],
+    "zip archive": ["zip"],
 }
 
 
 def arrived(form, text):
-    data = ARRIVALS[form](text)
+    data = {**ARRIVALS, **OTHER_FORMS}[form](text)
     return data if isinstance(data, bytes) else data.encode()
 
 
 @pytest.mark.parametrize("report", [TICKET, JSON], ids=["ticket", "json"])
 @pytest.mark.parametrize("form", ARRIVALS)
 def test_a_report_as_it_really_arrives(report, form):
-    assert parse_report(arrived(form, report)) == FACTS
+    assert parse_saved(arrived(form, report)).facts == FACTS
+
+
+@pytest.mark.parametrize("report", [TICKET, JSON], ids=["ticket", "json"])
+@pytest.mark.parametrize(("words", "form"), [(words, form) for words, forms in NAMED_AS.items() for form in forms])
+def test_another_form_is_named(report, words, form):
+    with pytest.raises(InputError, match=words):
+        parse_saved(arrived(form, report))
 
 
 OTHER = ticket(judge(machine()))
@@ -141,35 +149,26 @@ OTHER = ticket(judge(machine()))
 def test_a_second_report_is_never_passed_over(form, second):
     for text in (f"{TICKET}\n{second}", f"{second}\n{TICKET}"):
         with pytest.raises(InputError, match="several"):
-            parse_report(arrived(form, text))
+            parse_saved(arrived(form, text))
 
 
-def test_a_file_past_the_limit_is_not_read(tmp_path, monkeypatch):
-    with open(tmp_path / "large", "wb") as file:
-        file.truncate(saved.MOST_BYTES + 1)
-    with open(tmp_path / "large") as file:
-        monkeypatch.setattr("sys.stdin", file)
-        with pytest.raises(InputError, match="larger than"):
-            read_report("-")
-        assert file.buffer.tell() == 0
-
-
-def test_an_archive_is_held_to_the_limit_and_its_damage_is_named():
-    for data in (gzip.compress(b" " * (saved.MOST_BYTES + 1), 1), zipped(" " * saved.MOST_BYTES)):
-        with pytest.raises(InputError, match="larger than"):
-            parse_report(data)
-    for form in ("gzip", "zip"):
-        with pytest.raises(InputError, match="archive that is damaged"):
-            parse_report(arrived(form, TICKET)[:-200])
+def test_gzip_is_read_within_the_limit_and_its_damage_is_named(tmp_path):
+    path, packed = tmp_path / "report.md.gz", gzip.compress(TICKET.encode())
+    path.write_bytes(packed)
+    assert read_saved(str(path)).facts == FACTS
+    for data, words in ((gzip.compress(b" " * (saved.MOST_BYTES + 1), 1), "larger than"), (packed[:-200], "damaged")):
+        path.write_bytes(data)
+        with pytest.raises(InputError, match=words):
+            read_saved(str(path))
 
 
 def test_no_break_spaces_from_a_web_page():
-    assert parse_report(JSON.replace(" ", "\xa0").encode()) == FACTS
+    assert parse_saved(JSON.replace(" ", "\xa0").encode()).facts == FACTS
 
 
 def test_standard_input(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(TICKET.encode("utf-16"))))
-    assert read_report("-") == FACTS
+    assert read_saved("-").facts == FACTS
 
 
 REFUSED = {
@@ -187,7 +186,7 @@ REFUSED = {
     "no facts": ['{"schema_version": 1, "groups": []}'],
     "is empty": ["", " \n"],
     "no envcheck report": ["Segmentation fault", "[1]", '{"a": 1}', "\x7fELF\0\0\1"],
-    "several different": [TICKET + ticket(judge(machine()))],
+    "several reports": [TICKET + ticket(judge(machine()))],
     "larger than 16 MiB": [" " * saved.MOST_BYTES + JSON],
     "levels deep": ['{"schema_version":1,"facts":' + "[" * n + "]" * n + "}" for n in (saved.MOST_DEPTH, 200_000)],
     "more than 4096 items": [with_keys(facts={"mode": "live", "gpus": [{"id": "0"}] * (saved.MOST_ITEMS + 1)})],
@@ -204,7 +203,7 @@ def test_a_refusal_is_one_line_that_names_the_file_and_the_cause(tmp_path, text,
     path = tmp_path / "report.md"
     path.write_text(text, encoding="utf-8")
     with pytest.raises(InputError) as refusal:
-        read_report(str(path))
+        read_saved(str(path))
     assert str(refusal.value).startswith(f"{path} ")
     assert words in str(refusal.value)[len(str(path)) :] and "\n" not in str(refusal.value)
 
@@ -212,16 +211,16 @@ def test_a_refusal_is_one_line_that_names_the_file_and_the_cause(tmp_path, text,
 @pytest.mark.parametrize("name", ["missing.md", "."])
 def test_a_path_that_cannot_be_read(tmp_path, name):
     with pytest.raises(InputError, match="cannot read"):
-        read_report(str(tmp_path / name))
+        read_saved(str(tmp_path / name))
 
 
 def test_a_log_cannot_pose_as_the_report():
     forged = '{"schema_version":1,"facts":{"mode":"log"}}'
     facts = replace(machine(), logs=(log_of(forged, f"x\n{forged}", name=f"\n{forged}"),))
     text = ticket(judge(facts))
-    assert parse_report(text.encode()) == facts
+    assert parse_saved(text.encode()).facts == facts
     with pytest.raises(InputError, match="cut short"):
-        parse_report(text[: text.index("<details>")].encode())
+        parse_saved(text[: text.index("<details>")].encode())
 
 
 @pytest.mark.parametrize(
@@ -234,4 +233,4 @@ def test_a_log_cannot_pose_as_the_report():
 )
 def test_an_unknown_word_that_decides_the_verdict_is_refused(change):
     with pytest.raises(InputError, match="holds the unknown"):
-        parse_report(with_keys(facts={**RESULT.to_json()["facts"], **change}).encode())
+        parse_saved(with_keys(facts={**RESULT.to_json()["facts"], **change}).encode())

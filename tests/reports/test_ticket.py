@@ -11,7 +11,7 @@ from envcheck.output.plain import UNPRINTABLE
 from envcheck.output.redact import redact
 from envcheck.output.redact.aliases import KINDS as ALIAS_KINDS
 from envcheck.output.redact.aliases import UUIDS
-from envcheck.output.saved import parse_report
+from envcheck.output.saved import parse_saved
 from envcheck.output.ticket import ISSUE_BODY, KINDS, TOO_LONG, ticket
 from envcheck.rules import judge
 
@@ -33,22 +33,20 @@ def outside_fences(text):
     return lines
 
 
-def test_the_verdict_and_findings_lead_then_the_template_then_the_facts():
-    text = ticket(judge(redact(machine("H100", count=2))))
-    order = ["**Verdict:**", "`paddle-arch-missing`", "| Paddle version | 2.6.2 |", "<details>", '{"schema_version":1']
+def test_the_verdict_and_findings_lead_then_what_paddles_template_asks_then_the_facts():
+    text = re.sub(" +", " ", ticket(judge(redact(machine("H100", count=2)))))
+    order = ["**Verdict:**", "`paddle-arch-missing`", "| Python | 3.11.7 ", "<details>", '{"schema_version":1']
     assert sorted(order, key=text.index) == order
     for row in (
-        "| Paddle with CUDA | yes |",
-        "| OS | Ubuntu 22.04, ",
-        "| GCC version | 11.4.0 |",
-        "| Clang version | not found |",
-        "| CMake version | not found |",
-        "| Libc version | glibc 2.35 |",
-        "| Python version | 3.11.7 |",
-        "| CUDA version | 11.8 ",
-        "| cuDNN version | 8.9.7.29 ",
-        "| NVIDIA driver version | 535.104.05 |",
-        "| GPUs | 2 x NVIDIA H100 PCIe |",
+        "| Paddle | paddlepaddle-gpu 2.6.2, built with CUDA 11.8 and cuDNN 8.6",
+        "| System | Ubuntu 22.04, 5.15.0-91-generic, x86_64, glibc 2.35 |",
+        "| GCC | 11.4.0 |",
+        "| Clang | not found |",
+        "| CMake | not found |",
+        "| nvcc | 11.8, ",
+        "| cuDNN | 8.9.7.29 ",
+        "| Driver | 535.104.05 ",
+        "| 1 | NVIDIA H100 PCIe | 9.0 |",
     ):
         assert row in text
 
@@ -56,7 +54,7 @@ def test_the_verdict_and_findings_lead_then_the_template_then_the_facts():
 def test_a_librarys_parts_do_not_repeat_its_version():
     facts = machine()
     part = replace(facts.needs[0], found=replace(facts.needs[0].found, version="8"))
-    assert ticket(judge(replace(facts, needs=(*facts.needs, part)))).count("(the copy that loads)") == 1
+    assert re.findall(r"\| cuDNN +\| (\S+)", ticket(judge(replace(facts, needs=(*facts.needs, part))))) == ["8.9.7.29"]
 
 
 def test_every_heading_is_translated():
@@ -78,13 +76,13 @@ def test_a_logs_lines_are_shown_with_their_numbers():
 
 
 def test_facts_with_nothing_in_them():
-    assert parse_report(ticket(judge(Facts("live"))).encode()) == Facts("live")
+    assert parse_saved(ticket(judge(Facts("live"))).encode()).facts == Facts("live")
 
 
 def test_a_report_too_long_to_paste_says_so_and_stays_whole():
     facts = replace(machine(), runs=(Run("paddle", steps=(Step("import"),), output="x" * ISSUE_BODY),))
     text = ticket(judge(facts))
-    assert TOO_LONG.en in text[:500] and parse_report(text.encode()) == facts
+    assert TOO_LONG.en in text[:500] and parse_saved(text.encode()).facts == facts
     assert TOO_LONG.en not in ticket(judge(machine(count=8)))
 
 
@@ -96,7 +94,7 @@ def test_text_from_the_machine_stays_text(seed):
     finding = Finding("a-code", "toolchain", "error", "", words[0], words[1], (words[2],), (words[3],))
     text = ticket(replace(judge(facts, random.choice(["en", "zh"])), findings=(finding,)))
     assert not UNPRINTABLE.search(text)
-    assert parse_report(text.encode()) == facts
+    assert parse_saved(text.encode()).facts == facts
     lines = outside_fences(text)
     tags = [line for line in lines if "<" in re.sub(r"\\.|(`+)(?!`).*?(?<!`)\1(?!`)|<https?://[^<> ]+>", "", line)]
     assert [line[:9] for line in tags] == ["<!-- envc", "<details>", "<summary>", "</details"]

@@ -6,7 +6,7 @@ import pytest
 
 from envcheck.facts import Library
 from envcheck.output import terminal
-from envcheck.output.saved import parse_report
+from envcheck.output.saved import parse_saved
 from envcheck.rules import judge
 
 from .cases import CASES, CPU_INDEX, CUPY_FROZEN
@@ -20,7 +20,7 @@ def test_a_rule_fires_and_is_quiet_on_its_twin(code):
     result, chinese = judge(facts), judge(facts, "zh")
     assert (code in [one.code for one in result.findings], result.verdict) == (True, verdict), terminal.render(result)
     assert all(re.search("[\u4e00-\u9fff]", one.message) for one in chinese.findings)
-    assert parse_report(json.dumps(result.to_json()).encode()) == facts
+    assert parse_saved(json.dumps(result.to_json()).encode()).facts == facts
     quiet = judged(twin)
     assert (code in [one.code for one in quiet.findings], quiet.verdict) == (False, "pass"), terminal.render(quiet)
 
