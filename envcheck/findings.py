@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Iterable, NamedTuple
 
 from .facts import Facts, Run
-from .text import Text, Words
+from .text import Text, Words, say, sentences
 
 ERROR, WARNING, NOTE = SEVERITIES = ("error", "warning", "note")
+# What a draft rests on: facts alone, or in a log a known message, a family of messages, or an exception's class.
+FACTS, MESSAGE, FAMILY, EXCEPTION = "facts", "message", "family", "exception"
 EXIT_STATUS = {"pass": 0, "fail": 1, "unknown": 3}
 
 # In the order of findings: a fault lower in the stack is the likelier root cause.
@@ -66,12 +68,28 @@ class Action:
         return False
 
 
-class Fix(NamedTuple):
-    """A fix that was worked out for this machine. Without actions it stays text, which no plan can apply."""
+@dataclass(frozen=True, init=False)
+class Manual(Action):
+    """Commands for a person to weigh and type. A fix that holds one, even an empty one, is never planned."""
 
-    text: Text
-    commands: tuple[str, ...] = ()
-    actions: tuple[Action, ...] = ()
+    lines: tuple[str, ...]
+
+    def __init__(self, *lines: str) -> None:
+        object.__setattr__(self, "lines", lines)
+
+    def commands(self, facts: Facts) -> list[str]:
+        return list(self.lines)
+
+
+class Fix:
+    """What to do about a finding: sentences and actions, given in any mix, and in the order in which they are done."""
+
+    def __init__(self, *parts: Words | Action | Fix | None) -> None:
+        words = [part.text if isinstance(part, Fix) else part for part in parts if isinstance(part, (Fix, Text, str))]
+        self.text: Text = sentences(*(part for part in words if say(part, "en")))
+        self.actions: tuple[Action, ...] = ()
+        for part in parts:
+            self.actions += part.actions if isinstance(part, Fix) else (part,) if isinstance(part, Action) else ()
 
 
 class Rule(NamedTuple):
@@ -84,8 +102,8 @@ class Rule(NamedTuple):
     fix: Text
     explanation: Text  # for `envcheck rules CODE`; it has no placeholders
     explains: tuple[str, ...] = ()  # the codes of its symptoms: it takes their place, evidence and severity
-    formerly: tuple[str, ...] = ()  # the codes that an earlier release gave this fault, which --ignore still takes
     minor: bool = False  # as a note, it is shown only with -v
+    origin: str = FACTS
 
     def found(
         self,
@@ -96,41 +114,38 @@ class Rule(NamedTuple):
         severity: str = "",
         cause: str = "",
         message: Text | None = None,
-        fix: Text | Fix | None = None,
-        commands: Iterable[str] = (),
-        actions: Iterable[Action] = (),
+        fix: Text | Action | Fix | None = None,
         evidence: Iterable[Words] = (),
         explained_by: Iterable[str] = (),
         run: Run | None = None,
         rank: int = 0,
+        origin: str = "",
         confidence: str = "",
         minor: bool | None = None,
         **values: Any,
     ) -> Draft:
-        """`values` fill the placeholders of the message and the rule's own fix; a `fix` given here is final.
+        """`values` fill the placeholders of the message, and of the rule's own fix, which words a `fix` that has none.
 
         `{gpus}` is filled later, since drafts that differ only in their `gpu` become one finding.
         """
-        if isinstance(fix, Fix):
-            fix, commands, actions = fix
+        fix = Fix(fix)
         return Draft(
             code=self.code,
             cause=cause or self.cause,
             severity=severity or self.severity,
             subject=subject,
             message=(message or self.message)(gpus=GPUS, **values),
-            fix=fix or self.fix(gpus=GPUS, **values),
-            commands=tuple(commands),
+            fix=fix.text if fix.text.en else self.fix(gpus=GPUS, **values),
             evidence=tuple(line for line in evidence if line),
             gpus=(gpu,) if gpu else (),
             package=package,
             explained_by=tuple(explained_by),
             rank=rank,
             confidence=confidence,
-            actions=tuple(actions),
+            actions=fix.actions,
             runs=(run,) if run else (),
             explains=self.explains,
-            formerly=self.formerly,
+            origin=origin or self.origin,
             minor=self.minor if minor is None else minor,
         )
 
@@ -147,7 +162,6 @@ class Draft(NamedTuple):
     subject: str
     message: Text
     fix: Text
-    commands: tuple[str, ...]
     evidence: tuple[Words, ...]
     gpus: tuple[str, ...]  # the ids of the GPUs that it concerns; none means all
     package: str  # the framework or distribution that it concerns; none means all
@@ -156,9 +170,18 @@ class Draft(NamedTuple):
     confidence: str
     actions: tuple[Action, ...] = ()
     runs: tuple[Run, ...] = ()  # the failed workers that it stands for
-    formerly: tuple[str, ...] = ()
+    origin: str = FACTS
     explains: tuple[str, ...] = ()
     minor: bool = False
+
+    @property
+    def from_log(self) -> bool:
+        return self.origin != FACTS
+
+    @property
+    def planned(self) -> tuple[Action, ...]:
+        """The actions that a plan may take: all of them, or none if one is left to a person."""
+        return () if any(isinstance(action, Manual) for action in self.actions) else self.actions
 
 
 def failing(strict: bool) -> tuple[str, ...]:

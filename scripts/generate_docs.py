@@ -38,7 +38,7 @@ def rules_page() -> str:
         "really ran can raise or lower it. Rules whose code starts with `log-` need a log; the others judge any facts.",
     ]
     for (for_logs, cause), rules in groupby(
-        rule_book.in_order(all_rules().values()), lambda rule: (rule.code.startswith("log-"), rule.cause)
+        rule_book.in_order(all_rules().values()), lambda rule: (rule.origin != "facts", rule.cause)
     ):
         rows = [[f"`{rule.code}`", rule.severity, rule.explanation.en.replace("|", "&#124;")] for rule in rules]
         blocks += [f"## {cause}" + ", in a log" * for_logs, table(["Code", "Severity", "Meaning"], rows)]

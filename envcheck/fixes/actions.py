@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from ..facts import Driver, Facts, Library, Need
 from ..facts.software import file_name
-from ..findings import Action
+from ..findings import Action, Manual
 from ..tables import cuda, gpus, libraries
 from ..tables.builds import Build
 from ..tables.versions import major, parts
@@ -225,6 +225,17 @@ class SetVariable(Action):
 
     def apply(self, facts: Facts) -> Facts:
         return predict.with_needs(predict.with_variable(facts, self.name, self.value), self.meets)
+
+
+class SetInShell(Manual):
+    """A variable that a person may try in their own shell. None unsets it."""
+
+    def __init__(self, name: str, value: str | None) -> None:
+        super().__init__(name, *([] if value is None else [value]))
+
+    def commands(self, facts: Facts) -> list[str]:
+        name, *value = self.lines
+        return [shell.set_variable(facts.host, name, *value) if value else shell.unset_variable(facts.host, name)]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..facts import Facts
-from ..findings import Fix
+from ..findings import Fix, Manual
 from ..queries import pins
 from ..specifiers import parse
 from ..tables import builds, gpus
@@ -109,7 +109,7 @@ def _in_new_environment(facts: Facts, build: Build, driver: str) -> Fix:
     arguments = " ".join(shell.quote(word, host) for word in (build.requirement, *_index(facts, build)))
     install = f"{shell.within(host, folder, programs, 'python')} -m pip install {arguments}"
     also_driver = ALSO_DRIVER(driver=driver) if driver else ""
-    return Fix(sentences(text, also_driver, _unmeasured(build)), (f"{python} -m venv {folder}", install))
+    return Fix(sentences(text, also_driver, _unmeasured(build)), Manual(f"{python} -m venv {folder}", install))
 
 
 def _index(facts: Facts, build: Build) -> tuple[str, ...]:

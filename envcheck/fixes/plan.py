@@ -11,7 +11,7 @@ from ..specifiers import allows, parse
 from ..text import Text, sentences
 from . import edits
 from .actions import Install, InstallBuild, InstallDriver, SetVariable, Uninstall
-from .steps import Merged, fix_of, merge
+from .steps import Merged, merge
 
 Key = Tuple[str, str, str]  # a finding that keeps it from one round to the next is the same fault
 MOST_ROUNDS = 60
@@ -47,13 +47,13 @@ def plan(
             for one in current
             if must_fix(one) or at_first.get(_key(one), one.severity != NOTE and not is_ignored(one))
         ]
-        chosen = min((one for one in wanted if _can_follow(one.actions, done)), key=_turn, default=None)
+        chosen = min((one for one in wanted if _can_follow(one.planned, done)), key=_turn, default=None)
         if chosen is None:
             break
         # No rule can say what a log would show next time: its findings stay until their own actions are done.
-        from_logs = [one for one in current if one.code.startswith("log-") and one is not chosen]
+        from_logs = [one for one in current if one.from_log and one is not chosen]
         done += [action for action in chosen.actions if action not in done]
-        cured = [one for one in current if one.actions and set(one.actions) <= set(done)]
+        cured = [one for one in current if one.planned and set(one.planned) <= set(done)]
         predicted = _after(predicted, chosen.actions, cured)
         later = _held_back(predicted, judge(predicted)) + from_logs
         gone = set(map(_key, current)) - set(map(_key, later))
@@ -62,9 +62,9 @@ def plan(
         current = later
     steps = list(merge(facts, done))
     left = {_key(draft): draft for draft in current}
-    agreed = [_agreed(facts, draft, left.get(_key(draft)), cured_by, steps, done) for draft in drafts]
+    agreed = [_agreed(draft, left.get(_key(draft)), cured_by, steps, done) for draft in drafts]
     cures = [[one for one in drafts if {*step.actions} & {*cured_by.get(_key(one), ())}] for step in steps]
-    return Outcome(list(zip(steps, cures)), agreed, predicted, [_fitted(facts, draft, done) for draft in current])
+    return Outcome(list(zip(steps, cures)), agreed, predicted, [_fitted(draft, done) for draft in current])
 
 
 def _key(draft: Draft) -> Key:
@@ -74,12 +74,10 @@ def _key(draft: Draft) -> Key:
 def _held_back(facts: Facts, drafts: list[Draft]) -> list[Draft]:
     """A gigabyte of libraries is of no use to a build that runs on none of the GPUs, and that no action replaces."""
     everywhere = {gpu.id for gpu in facts.visible_gpus}
-    stuck = (one for one in drafts if one.cause == "arch-not-built" and one.severity == ERROR and not one.actions)
+    stuck = (one for one in drafts if one.cause == "arch-not-built" and one.severity == ERROR and not one.planned)
     useless = {one.package for one in stuck if one.package and everywhere <= set(one.gpus)}
     return [
-        one._replace(fix=BUILD_FIRST, commands=(), actions=())
-        if one.package in useless and one.cause in OF_LIBRARIES
-        else one
+        one._replace(fix=BUILD_FIRST, actions=()) if one.package in useless and one.cause in OF_LIBRARIES else one
         for one in drafts
     ]
 
@@ -135,7 +133,6 @@ def _failure(run: Run) -> object:
 
 
 def _agreed(
-    facts: Facts,
     draft: Draft,
     left: Draft | None,
     cured_by: dict[Key, tuple[Action, ...]],
@@ -145,19 +142,17 @@ def _agreed(
     """The finding, with the steps that cure it as its fix; or if it stays, with the fix that it will then have."""
     actions = cured_by.get(_key(draft), ())
     if not actions:
-        fitted = _fitted(facts, left or draft, done)
-        return draft._replace(fix=fitted.fix, commands=fitted.commands)
+        fitted = _fitted(left or draft, done)
+        return draft._replace(fix=fitted.fix, actions=fitted.actions)
     own = [step for step in steps if {*step.actions} & {*actions}]
-    commands = tuple(dict.fromkeys(command for step in own for command in step.commands))
+    taken = tuple(action for step in own for action in step.actions)
     drivers = {action for action in done if isinstance(action, InstallDriver)}
     if actions == draft.actions and (len(drivers) < 2 or drivers.isdisjoint(actions)):
-        return draft._replace(commands=commands)
-    return draft._replace(fix=sentences(*(step.text for step in own)), commands=commands)
+        return draft._replace(actions=taken)
+    return draft._replace(fix=sentences(*(step.text for step in own)), actions=taken)
 
 
-def _fitted(facts: Facts, draft: Draft, done: Sequence[Action]) -> Draft:
+def _fitted(draft: Draft, done: Sequence[Action]) -> Draft:
     """A fix that the plan leaves out has commands only if they can follow the plan."""
-    if not draft.actions:
-        return draft
-    clashes = any(undoes(action, earlier) for action in draft.actions for earlier in done if action != earlier)
-    return draft._replace(commands=() if clashes else fix_of(facts, *draft.actions).commands)
+    clashes = any(undoes(action, earlier) for action in draft.planned for earlier in done if action != earlier)
+    return draft._replace(actions=()) if clashes else draft

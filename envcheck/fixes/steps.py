@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import groupby
 from typing import Iterator, NamedTuple, Sequence
 
 from ..facts import Facts
-from ..findings import Action, Fix
+from ..findings import Action, Fix, Manual
 from ..tables import libraries
 from ..tables.versions import parts
 from ..text import Text, Words, joined, listed, sentences
@@ -76,6 +77,16 @@ def _step(facts: Facts, action: Action) -> Merged:
 
 def fix_of(facts: Facts, *actions: Action, remark: Words = "") -> Fix:
     """A fix that is worded by its actions."""
-    steps = list(merge(facts, actions))
-    commands = dict.fromkeys(command for step in steps for command in step.commands)
-    return Fix(sentences(*(step.text for step in steps), remark), tuple(commands), actions)
+    steps = merge(facts, [action for action in actions if not isinstance(action, Manual)])
+    return Fix(*(step.text for step in steps), remark, *actions)
+
+
+def commands_of(facts: Facts, actions: Sequence[Action]) -> tuple[str, ...]:
+    """The one place where a fix becomes commands."""
+    commands: list[str] = []
+    for by_hand, run in groupby(actions, key=lambda action: isinstance(action, Manual)):
+        if by_hand:
+            commands += [command for action in run for command in action.commands(facts)]
+        else:
+            commands += [command for step in merge(facts, list(run)) for command in step.commands]
+    return tuple(commands)

@@ -24,7 +24,7 @@ def judge(facts: Facts, lang: str = "en", strict: bool = False, ignore: Collecti
     """`ignore` holds codes and causes, each alone or as CODE:PACKAGE."""
     ignored = partial(_is_ignored, facts, ignore)
     drafts, plan = weighed_drafts(facts), None
-    if any(draft.actions or draft.severity in failing(strict) for draft in drafts):
+    if any(draft.planned or draft.severity in failing(strict) for draft in drafts):
         from .planning import planned
 
         try:
@@ -67,4 +67,4 @@ def _is_ignored(facts: Facts, ignore: Collection[str], draft: Draft) -> bool:
     # A user may name the distribution or its module.
     names = {package, imports.module_of(package), framework.distribution if framework else package}
     scopes = ["", *(f":{normalised(name)}" for name in names if name)]
-    return any(name + scope in ignore for name in (draft.code, draft.cause, *draft.formerly) for scope in scopes)
+    return any(name + scope in ignore for name in (draft.code, draft.cause) for scope in scopes)

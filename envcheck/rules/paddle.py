@@ -7,8 +7,9 @@ from typing import Iterator
 
 from ..facts import Facts
 from ..facts.software import file_name
-from ..findings import ERROR, NOTE, WARNING, Draft, Rule
+from ..findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ..fixes import shell
+from ..fixes.actions import SetInShell
 from ..fixes.libraries import use_copy
 from ..frameworks import paddle
 from ..queries import states
@@ -156,10 +157,8 @@ def check_paddle_host(facts: Facts) -> Iterator[Draft]:
         yield AVX.found("CPU", package="paddle")
     if host.home_usable is False and not imported:
         command = 'export HOME="$(mktemp -d)"' if host.system != "windows" else "set USERPROFILE=%TEMP%"
-        commands = [
-            {"powershell": "$env:USERPROFILE = $env:TEMP", "dockerfile": "ENV HOME=/tmp"}.get(host.shell, command)
-        ]
-        yield HOME.found("paddle", package="paddle", commands=commands, home=host.home)
+        command = {"powershell": "$env:USERPROFILE = $env:TEMP", "dockerfile": "ENV HOME=/tmp"}.get(host.shell, command)
+        yield HOME.found("paddle", package="paddle", fix=Manual(command), home=host.home)
 
 
 def check_selected_gpus(facts: Facts) -> Iterator[Draft]:
@@ -171,12 +170,12 @@ def check_selected_gpus(facts: Facts) -> Iterator[Draft]:
     if not value or not paddle or not paddle.gpu_build or not count or not facts.asked_driver:
         return
     items = {item.strip() for item in value.split(",") if item.strip()}
-    commands = [shell.unset_variable(facts.host, "FLAGS_selected_gpus")]
+    fix = SetInShell("FLAGS_selected_gpus", None)
     shown = shell.quote(value[:200])
     if not items <= set(map(str, range(count))):
-        yield SELECTED_INVALID.found("paddle", commands=commands, value=shown, count=count)
+        yield SELECTED_INVALID.found("paddle", fix=fix, value=shown, count=count)
     elif len(items) < count:
-        yield SELECTED_SOME.found("paddle", commands=commands, value=shown, count=count, used=len(items))
+        yield SELECTED_SOME.found("paddle", fix=fix, value=shown, count=count, used=len(items))
 
 
 def _number(facts: Facts, name: str, default: float) -> float:
@@ -193,16 +192,13 @@ def check_allocator(facts: Facts) -> Iterator[Draft]:
         return
     initial = _number(facts, INITIAL, 0) * states.MIB
     fraction = _number(facts, FRACTION, 0.5 if facts.host.system == "windows" else 0.92)
-    commands = [shell.unset_variable(facts.host, INITIAL)] if initial else []
-    if default.strategy == "auto_growth":
-        commands.append(shell.set_variable(facts.host, "FLAGS_allocator_strategy", "auto_growth"))
-    else:
-        commands.append(shell.set_variable(facts.host, FRACTION, "0"))
+    setting = ("FLAGS_allocator_strategy", "auto_growth") if default.strategy == "auto_growth" else (FRACTION, "0")
+    fix = Fix(SetInShell(INITIAL, None) if initial else None, SetInShell(*setting))
     for gpu in facts.visible_gpus:
         if gpu.memory_free is not None and gpu.memory_total and not states.busy(facts, gpu):
             asked = initial or fraction * (gpu.memory_total if default.share_of == "total" else gpu.memory_free)
             if asked > gpu.memory_free:
-                yield ALLOCATOR.found(gpu=gpu.id, commands=commands, evidence=[memory_line(gpu)], asked=size(asked))
+                yield ALLOCATOR.found(gpu=gpu.id, fix=fix, evidence=[memory_line(gpu)], asked=size(asked))
 
 
 def check_tensorrt(facts: Facts) -> Iterator[Draft]:

@@ -26,7 +26,7 @@ def planned(
         if not facts.saw("log-only"):
             return later
         codes = {draft.code for draft in later}
-        return [draft for draft in drafts if not draft.code.startswith("log-") and draft.code in codes]
+        return [draft for draft in drafts if not draft.from_log and draft.code in codes]
 
     outcome = plan(facts, drafts, judge_again, must_fix, ignored)
     remaining = tuple(finding_of(draft, facts, lang) for draft in outcome.remaining if must_fix(draft))

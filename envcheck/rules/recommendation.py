@@ -7,13 +7,13 @@ from itertools import islice
 from typing import Callable, Iterator, NamedTuple, Sequence
 
 from ..facts import Facts, Index, Listed, Listing, Package, Python
-from ..findings import ERROR, NOTE, Action, Draft, Fix
+from ..findings import ERROR, NOTE, Action, Draft, Fix, Manual
 from ..fixes import as_listed, choose, edits, extras, predict, sets, shell
 from ..fixes import builds as fixes
 from ..fixes.actions import AddStartupLine, Install, InstallBuild
 from ..fixes.plan import Outcome, plan
 from ..fixes.sets import Choice, Wish
-from ..fixes.steps import merge
+from ..fixes.steps import commands_of, merge
 from ..result import Recommendation
 from ..specifiers import parse
 from ..tables import builds, wheels
@@ -115,7 +115,7 @@ def recommend(facts: Facts, lang: str, packages: Sequence[str] = ()) -> Recommen
     advice = Recommendation(
         verdict="fail" if not found or unmet or blockers else "pass" if is_sure else "unknown",
         message=" ".join(sentences(*first, fix.text, "" if is_sure else PINS_UNKNOWN).say(lang).split()),
-        commands=fix.commands,
+        commands=commands_of(facts, fix.actions),
         passed_over={
             name: why.say(lang) for name, why in islice(_passed_over(facts, wished, chosen), MOST_PASSED_OVER)
         },
@@ -215,7 +215,7 @@ def _commands(facts: Facts, found: Set) -> Fix:
     empty = predict.without(facts, [one.name for one in facts.packages])
     fix = _install(replace(empty, python=Python(shell.within(host, folder, programs, "python"), wanted)), found)
     text = NEW_ENVIRONMENT(python=short(facts.python.version), wanted=wanted)
-    return Fix(sentences(text, fix.text), (f"{python} -m venv {folder}", *fix.commands))
+    return Fix(text, Manual(f"{python} -m venv {folder}"), fix)
 
 
 def _install(facts: Facts, found: Set) -> Fix:
@@ -227,7 +227,9 @@ def _install(facts: Facts, found: Set) -> Fix:
         companions = [Package(name) for name in on_top if name in builds.companions(build.framework, build.version)]
         fix = fixes.install_build(replace(predicted, packages=(*predicted.packages, *companions)), build)
         others = tuple(f"{name}=={version}" for name, version in on_top.items() if Package(name) not in companions)
-        own = [_as_chosen(action, build) for action in fix.actions] + ([Install(others)] if others else [])
+        own = [_as_chosen(action, build) for action in fix.actions if not isinstance(action, Manual)] + (
+            [Install(others)] if others else []
+        )
         actions += own
         for action in own:
             predicted = action.apply(predicted)
@@ -254,8 +256,8 @@ def _install(facts: Facts, found: Set) -> Fix:
         and installed[0]
         and builds.known(installed[0], builds.platform(facts.host)) == found.choices[0].build
     ):
-        return Fix(INSTALLED(build=found.choices[0].build.name), commands)
-    return Fix(sentences(*(step.text for step in steps), remark), commands)
+        return Fix(INSTALLED(build=found.choices[0].build.name), Manual(*commands))
+    return Fix(*(step.text for step in steps), remark, Manual(*commands))
 
 
 def _as_chosen(action: Action, build: Build) -> Action:
@@ -275,13 +277,13 @@ def _no_set(facts: Facts, wished: Sequence[Wish]) -> Fix:
     if not lacking:
         words = joined(dict.fromkeys((wish.name or wish.framework) + wish.specifier for wish in wished), AND)
         each_alone = all(_first_sound_set(facts, [one for one in wished if one.framework == name]) for name in names)
-        return Fix(sentences(NO_SET(wished=words), APART if len(names) > 1 and each_alone else ""))
+        return Fix(NO_SET(wished=words), APART if len(names) > 1 and each_alone else "")
     platform = builds.platform(facts.host)
     why: Words = ""
     if not wheels.has_platform(lacking, platform):
         cards = joined(gpu.name or gpu.label for gpu in facts.visible_gpus)
         why = (ON_WINDOWS if platform == "windows" else ON_ARM)(gpus=cards, title=builds.title(lacking))
-    return Fix(sentences(why, fixes.no_build(facts, lacking).text))
+    return Fix(why, fixes.no_build(facts, lacking).text)
 
 
 def _all_reasons(facts: Facts, found: Set, blocked: bool) -> Iterator[Words]:

@@ -6,7 +6,7 @@ import re
 import signal
 
 from ..facts import Facts, Run, Step
-from ..findings import Draft, Fix
+from ..findings import Draft, Fix, Manual
 from ..text import Text, Words, say
 
 LONGEST_QUOTE = 300
@@ -34,9 +34,9 @@ def cause_in(text: str) -> str:
 
 
 def fix_in(text: str, facts: Facts) -> Fix | None:
-    """Only words and commands: what a message says is too little for a plan to predict the outcome."""
+    """Left to a person: what a message says is too little for a plan to predict the outcome."""
     finding = finding_in(text, facts)
-    return Fix(finding.fix, finding.commands) if finding else None
+    return Fix(finding.fix, *finding.actions, Manual()) if finding else None
 
 
 def finding_in(text: str, facts: Facts | None = None) -> Draft | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..facts import Facts
 from ..findings import GPUS, NOTE, Draft, Finding
+from ..fixes.steps import commands_of
 from ..text import Text, Words, joined, say
 
 
@@ -21,7 +22,7 @@ def finding_of(draft: Draft, facts: Facts, lang: str) -> Finding:
         subject=", ".join(gpu.label for gpu in gpus) or draft.subject,
         message=spoken(draft.message),
         fix=spoken(draft.fix),
-        commands=draft.commands,
+        commands=commands_of(facts, draft.actions),
         evidence=tuple(map(spoken, draft.evidence)),
         confidence=draft.confidence,
         place=_place(draft, facts) if facts.listing else "",

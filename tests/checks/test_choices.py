@@ -9,6 +9,7 @@ from envcheck.errors import InputError
 from envcheck.facts import Facts, Framework, Host, Package, Python
 from envcheck.fixes import builds as fixes
 from envcheck.fixes import choose
+from envcheck.fixes.steps import commands_of
 from envcheck.probes.targets import target_driver, target_gpus
 from envcheck.rules import judge
 from envcheck.rules.recommendation import recommend
@@ -134,7 +135,8 @@ def test_recommend_names_one_driver_that_knows_the_card():
 
 def test_a_reports_own_text_never_reaches_an_install_command():
     build = next(build for build in builds.all_builds("paddle") if "{system}" in build.pip_arguments)
-    assert ";" not in "".join(fixes.install_build(machine("T4", python="3.12", system="linux;id"), build).commands)
+    facts = machine("T4", python="3.12", system="linux;id")
+    assert ";" not in "".join(commands_of(facts, fixes.install_build(facts, build).actions))
 
 
 def test_no_pip_command_replaces_a_build_from_conda():
@@ -143,4 +145,4 @@ def test_no_pip_command_replaces_a_build_from_conda():
         facts = replace(
             machine("T4"), frameworks=(torch,), packages=(Package("torch", "2.14.1", from_index=from_index),)
         )
-        assert bool(fixes.reinstall(facts, "torch").commands) == from_index
+        assert bool(fixes.reinstall(facts, "torch").actions) == from_index

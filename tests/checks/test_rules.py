@@ -44,8 +44,6 @@ def test_rule_fires(case, tmp_path):
     said = "\n".join([found[0].subject, found[0].message, found[0].fix, *found[0].evidence, *found[0].commands])
     assert [words for words in case.says if words not in said] == [], shown
     assert_replays(facts, result)
-    for old_code in all_rules()[case.code].formerly:
-        assert case.code not in [finding.code for finding in judge(facts, ignore=[old_code]).findings]
     pointed_to = {name for check in checks(facts) for draft in check(facts) for name in draft.explained_by}
     assert pointed_to <= {*all_rules(), *CAUSES, ""}
 
@@ -122,6 +120,6 @@ def test_every_text_is_translated_with_the_same_placeholders():
 
 
 def test_the_symptoms_that_a_cause_names_exist():
-    named = {code for rule in all_rules().values() for code in rule.explains + rule.formerly}
+    named = {code for rule in all_rules().values() for code in rule.explains}
     assert len(named) > 10
     assert named - set(all_rules()) == set()

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from envcheck.facts import Log, Step
-from envcheck.findings import ERROR, NOTE, WARNING, Rule
+from envcheck.findings import ERROR, FACTS, MESSAGE, NOTE, WARNING, Fix, Rule
 from envcheck.fixes.actions import Install, InstallBuild, InstallDriver, SetVariable, Uninstall
 from envcheck.fixes.plan import BUILD_FIRST, plan, undoes
+from envcheck.fixes.steps import commands_of
 from envcheck.text import Text
 from tests.facts import gpu, live, ops
 
@@ -23,8 +24,13 @@ def install(*requirements, **fields):
     return Install(requirements, **fields)
 
 
-def draft(code, *actions, severity=ERROR, cause="python-package", **fields):
-    return Rule(code, cause, severity, OWN_FIX, OWN_FIX, OWN_FIX).found(actions=actions, **fields)
+def draft(code, *actions, severity=ERROR, cause="python-package", fix="", **fields):
+    origin = MESSAGE if code.startswith("log-") else FACTS
+    return Rule(code, cause, severity, OWN_FIX, OWN_FIX, OWN_FIX).found(fix=Fix(fix, *actions), origin=origin, **fields)
+
+
+def commands(draft):
+    return commands_of(image(), draft.actions)
 
 
 def planned(first, *later, facts=None):
@@ -70,7 +76,7 @@ def test_what_undoes_what(earlier, later, expected):
 def test_two_faults_whose_fixes_undo_each_other_end_with_one_announced():
     low, high = draft("low", install("a<2")), draft("high", install("a>=2"))
     outcome = planned([low], [high], [low], [high])
-    assert (done(outcome), [(one.code, one.commands) for one in outcome.remaining]) == ([*low.actions], [("high", ())])
+    assert (done(outcome), [(one.code, commands(one)) for one in outcome.remaining]) == ([*low.actions], [("high", ())])
 
 
 def test_a_driver_is_planned_before_a_build_and_a_build_before_the_rest():
@@ -82,20 +88,20 @@ def test_a_driver_is_planned_before_a_build_and_a_build_before_the_rest():
 def test_a_finding_that_another_fix_cures_gets_that_fix():
     outcome = planned([draft("build", PADDLE), draft("rest", install("a"))])
     (step, cured), (build, rest) = outcome.steps[0], outcome.drafts
-    assert (build.fix, rest.fix, rest.commands, len(cured)) == (OWN_FIX, step.text, step.commands, 2)
+    assert (build.fix, rest.fix, commands(rest), len(cured)) == (OWN_FIX, step.text, step.commands, 2)
 
 
 def test_each_finding_gets_only_its_own_steps():
     variable, package = draft("variable", SetVariable("A", "1")), draft("package", install("a"))
     outcome = planned([variable, package], [package])
     assert [[one.code for one in cured] for _, cured in outcome.steps] == [["package"], ["variable"]]
-    assert outcome.drafts[1].commands == ("/venv/bin/python -m pip install a",)
+    assert commands(outcome.drafts[1]) == ("/venv/bin/python -m pip install a",)
 
 
 def test_a_warning_that_stays_gets_the_fix_that_it_will_have_after_the_plan():
     before, after = (draft("warning", install(name), severity=WARNING, fix=Text(name, name)) for name in ("old", "new"))
     warning = planned([draft("error", install("a")), before], [after]).drafts[1]
-    assert (warning.fix.en, warning.commands) == ("new", ("/venv/bin/python -m pip install new",))
+    assert (warning.fix.en, commands(warning)) == ("new", ("/venv/bin/python -m pip install new",))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from envcheck.facts import Facts, Python
+from envcheck.fixes.steps import commands_of
 from envcheck.rules.steps import cause_in, finding_in
 
 
@@ -29,7 +30,7 @@ def test_the_cause_of_a_workers_error(text, cause):
 def test_its_fix_is_for_the_checked_python():
     facts = Facts("no-run", python=Python("/opt/env/bin/python", "3.11.7"))
     finding = finding_in("ModuleNotFoundError: No module named 'yaml'", facts)
-    assert finding.commands == ("/opt/env/bin/python -m pip install pyyaml",)
+    assert commands_of(facts, finding.actions) == ("/opt/env/bin/python -m pip install pyyaml",)
 
 
 def test_a_check_without_a_failure_does_not_load_the_messages():

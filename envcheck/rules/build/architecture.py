@@ -12,7 +12,7 @@ from ...fixes.actions import SetVariable
 from ...queries import architectures, states, support
 from ...tables import builds, gpus
 from ...tables.versions import major, older
-from ...text import Text, Words, listed, sentences
+from ...text import Text, Words, listed
 from ..driver.visibility import keep_visible
 from ..steps import cause_in, failure_text
 from .gpu_code import FILE_LACKS, FRAMEWORK_CODES, FRAMEWORK_LACKS, HOLDS, OLDER_MINOR, UNKNOWN, by_jit, holdings
@@ -99,9 +99,9 @@ def _another_build_or_gpu(facts: Facts, name: str) -> Fix:
     """An old card that only drives the display need not decide the build."""
     fix = fixes.another_build(facts, name)
     served = [gpu for gpu in facts.visible_gpus if support.service(facts, name, gpu).kind == "native"]
-    if fix.commands or not served or not facts.asked_driver:
+    if fix.actions or not served or not facts.asked_driver:
         return fix
-    return Fix(sentences(fix.text, OR_LEAVE_OUT), keep_visible(facts, served))
+    return Fix(fix, OR_LEAVE_OUT, keep_visible(facts, served))
 
 
 def _listed(facts: Facts, framework: Framework) -> list[Words]:
@@ -143,7 +143,7 @@ def _without_exact_code(facts: Facts, framework: Framework, gpu: Gpu, arch: str,
     return PREDATES.found(
         gpu=gpu.id,
         package=name,
-        fix=fix._replace(text=sentences(has_it, fix.text)),
+        fix=Fix(has_it, fix),
         evidence=evidence,
         title=title,
         sm=sm,
@@ -180,7 +180,7 @@ def check_jit_settings(facts: Facts) -> Iterator[Draft]:
             yield JIT_SETTING.found(
                 gpu=gpu.id,
                 package=names[0] if len(names) == 1 else "",
-                actions=[SetVariable(variable, None)],
+                fix=SetVariable(variable, None),
                 variable=variable,
                 title=listed(map(builds.title, names)),
             )

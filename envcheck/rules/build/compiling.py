@@ -6,7 +6,7 @@ from typing import Iterator
 
 from ...facts import Facts, Tool
 from ...findings import NOTE, WARNING, Draft, Rule
-from ...fixes import shell
+from ...fixes.actions import SetInShell
 from ...queries import states
 from ...tables import builds, cuda, gpus
 from ...tables.versions import major, older
@@ -98,8 +98,8 @@ def check_nvcc(facts: Facts) -> Iterator[Draft]:
     newest = nvcc.newest_gcc or cuda.newest_gcc(nvcc.version)
     compiled = any(run.kind == "nvcc" and run.did("compile") for run in facts.runs)
     if gcc and newest and major(gcc.version) > newest and not compiled:
-        commands = [shell.set_variable(facts.host, "NVCC_PREPEND_FLAGS", f"-ccbin g++-{newest}")]
-        yield GCC.found("nvcc", commands=commands, nvcc=nvcc.version, newest=newest, gcc=gcc.version)
+        fix = SetInShell("NVCC_PREPEND_FLAGS", f"-ccbin g++-{newest}")
+        yield GCC.found("nvcc", fix=fix, nvcc=nvcc.version, newest=newest, gcc=gcc.version)
     for gpu in facts.visible_gpus:
         card = gpus.architecture(gpu.capability)
         if older(nvcc.version, card.first_toolkit):

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...facts import Binary, Facts, Gpu
-from ...findings import ERROR, NOTE, WARNING, Draft, Rule
+from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes.driver import driver_from
 from ...fixes.libraries import for_gpus
 from ...queries import architectures, states, support
 from ...tables import builds, cuda, gpus, libraries
 from ...tables.versions import older
-from ...text import Text, Words, sentences
+from ...text import Text, Words
 
 MOST_FILES = 3
 
@@ -206,7 +206,7 @@ def by_jit(
             gpu=gpu.id,
             package=package,
             severity=severity,
-            fix=newer._replace(text=sentences(newer.text, OR_BUILD(sm=sm))),
+            fix=Fix(newer, OR_BUILD(sm=sm)),
             evidence=evidence,
             rank=-1 if facts.saw("named-files") else 0,
             title=title,

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...facts import Facts
-from ...findings import ERROR, Draft, Rule
+from ...findings import ERROR, Draft, Manual, Rule
 from ...fixes import shell
-from ...fixes.actions import ON_THE_HOST
+from ...fixes.actions import ON_THE_HOST, SetInShell
 from ...text import Text
 from ..steps import quoted
 from .visibility import ask_the_scheduler
@@ -115,10 +115,9 @@ def service_fault(facts: Facts, code: int | None) -> Draft | None:
         absent = FABRIC_NOT_RUNNING if facts.hardware.fabric_manager is False else ""
         if facts.host.virtual and facts.hardware.cards and not facts.hardware.nvswitch:
             return FABRIC_MANAGER.found("driver", fix=ON_THE_HYPERVISOR)
-        return FABRIC_MANAGER.found("driver", commands=[] if facts.host.container else [start], evidence=[absent])
+        return FABRIC_MANAGER.found("driver", fix=None if facts.host.container else Manual(start), evidence=[absent])
     if code is not None and code in MPS_ERRORS:
-        bypass = shell.set_variable(facts.host, "CUDA_MPS_PIPE_DIRECTORY", "/var/empty")
-        return MPS.found("driver", commands=[bypass], code=code)
+        return MPS.found("driver", fix=SetInShell("CUDA_MPS_PIPE_DIRECTORY", "/var/empty"), code=code)
     return None
 
 
@@ -136,14 +135,14 @@ def no_access(facts: Facts) -> Draft | None:
         return PERMISSION.found("driver", fix=ask_the_scheduler(facts), evidence=[", ".join(shut)])
     if shut or driver.nvml_error == NVML_NO_PERMISSION:
         listing = "ls -l /dev/nvmap" if host.jetson else "ls -l /dev/nvidia*"
-        return PERMISSION.found("driver", commands=[listing], evidence=[", ".join(shut)])
+        return PERMISSION.found("driver", fix=Manual(listing), evidence=[", ".join(shut)])
     has_uvm = host.system == "linux" and not host.wsl and not host.jetson
     if driver.cuda_error == UNKNOWN and has_uvm and _all_answer(facts):
         absent = bool(cards) and "/dev/nvidia-uvm" not in nodes
         steps = ["nvidia-modprobe -u -c 0"] if absent else ["rmmod nvidia_uvm", "modprobe nvidia_uvm"]
         return UVM.found(
             "driver",
-            commands=[shell.as_root(host, step) for step in steps],
+            fix=Manual(*(shell.as_root(host, step) for step in steps)),
             state=UVM_ABSENT if absent else UVM_STUCK,
             where=ON_THE_HOST if host.container else "",
         )

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ...facts import Facts
-from ...findings import ERROR, Draft, Fix, Rule
+from ...findings import ERROR, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.driver import newer_driver
 from ...tables import cuda, gpus
-from ...text import Text, sentences
+from ...text import Text
 
 REBUILD_RAM_DISK = {"ubuntu": "update-initramfs -u", "debian": "update-initramfs -u", "arch": "mkinitcpio -P"}
 INSTALL_HEADERS = {
@@ -118,8 +118,8 @@ def why_not_driven(facts: Facts) -> Draft | None:
     evidence = [f"PCI {card.pci}: 10de:{card.device_id:04x} {card.driver}".strip() for card in cards[:4]]
     evidence += hardware.kernel_messages[-2:]
 
-    def as_root(*commands: str) -> list[str]:
-        return [shell.as_root(host, command) for command in commands if command]
+    def as_root(*commands: str) -> Manual:
+        return Manual(*(shell.as_root(host, command) for command in commands if command))
 
     if "nvidia" in hardware.modules or facts.driver.kernel_module:
         return _wrong_kind(facts, evidence)
@@ -127,22 +127,21 @@ def why_not_driven(facts: Facts) -> Draft | None:
         return PASSED_THROUGH.found("driver", evidence=evidence, driver=cards[0].driver)
     if any(card.driver == "nouveau" for card in cards):
         bar = "sh -c 'echo blacklist nouveau > /etc/modprobe.d/blacklist-nouveau.conf'"
-        commands = as_root(bar, REBUILD_RAM_DISK.get(host.os_family, "dracut --force"))
-        rest = Fix(sentences(), tuple(as_root("reboot"))) if hardware.module_kernels else newer_driver(facts)
-        fix = Fix(sentences(NOUVEAU.fix, rest.text), (*commands, *rest.commands))
-        return NOUVEAU.found("driver", fix=fix, evidence=evidence)
+        barred = as_root(bar, REBUILD_RAM_DISK.get(host.os_family, "dracut --force"))
+        rest = as_root("reboot") if hardware.module_kernels else newer_driver(facts)
+        return NOUVEAU.found("driver", fix=Fix(NOUVEAU.fix, barred, rest), evidence=evidence)
     if hardware.module_kernels and host.kernel not in hardware.module_kernels:
-        commands = as_root(INSTALL_HEADERS.get(host.os_family, ""), "dkms autoinstall", "modprobe nvidia")
+        fix = as_root(INSTALL_HEADERS.get(host.os_family, ""), "dkms autoinstall", "modprobe nvidia")
         others = ", ".join(hardware.module_kernels)
-        return OTHER_KERNEL.found("driver", commands=commands, evidence=evidence, kernel=host.kernel, others=others)
+        return OTHER_KERNEL.found("driver", fix=fix, evidence=evidence, kernel=host.kernel, others=others)
     if hardware.module_kernels and hardware.secure_boot:
-        return SECURE_BOOT.found("driver", commands=as_root("modprobe nvidia"), evidence=evidence)
+        return SECURE_BOOT.found("driver", fix=as_root("modprobe nvidia"), evidence=evidence)
     if not facts.driver.libcuda:
         return None
     dropped = all(cuda.past_branch(facts.driver.version, gpus.last_driver_for(card.device_id)) for card in cards)
     return NOT_LOADED.found(
         "driver",
-        commands=as_root("modprobe nvidia"),
+        fix=as_root("modprobe nvidia"),
         evidence=evidence,
         explained_by=["driver-dropped-card"] if dropped else [],
     )
@@ -153,6 +152,6 @@ def _wrong_kind(facts: Facts, evidence: list[str]) -> Draft | None:
     for card in facts.hardware.cards or ():
         kind = gpus.module_for(card.device_id)
         if loaded and kind and kind != loaded:
-            commands = newer_driver(facts).commands
-            return WRONG_KIND.found("driver", commands=commands, evidence=evidence, pci=card.pci, kind=kind)
+            fix = Fix(*newer_driver(facts).actions, Manual())
+            return WRONG_KIND.found("driver", fix=fix, evidence=evidence, pci=card.pci, kind=kind)
     return None

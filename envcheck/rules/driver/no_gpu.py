@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...facts import Facts
-from ...findings import ERROR, Draft, Fix, Rule
+from ...findings import ERROR, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.actions import Expose
 from ...fixes.driver import newer_driver
@@ -182,7 +182,7 @@ def _no_library(facts: Facts) -> Draft | None:
     aside = [one for one in facts.libraries if one.family == "cuda" and one.origin not in ("stub", "compat")]
     if aside and not driver.libcuda and aside[0].path.endswith(name):
         folder = shell.folder_of(aside[0].path)
-        fix = Fix(OFF_PATH(folder=folder), actions=(Expose(aside[0], put_first=True),))
+        fix = Fix(OFF_PATH(folder=folder), Expose(aside[0], put_first=True))
         return NO_DRIVER.found("driver", fix=fix, library=name)
     if host.container and driver.nvml_error == 0:
         value = facts.environment.get("NVIDIA_DRIVER_CAPABILITIES")
@@ -192,7 +192,7 @@ def _no_library(facts: Facts) -> Draft | None:
     if driver.kernel_module and not host.jetson:
         return NO_DRIVER.found("driver", fix=LIBRARY_ALONE(version=driver.kernel_module), library=name)
     if _has_no_card(facts):
-        return NO_CARD.found("driver", cause="driver-missing", commands=[TARGET_MODE], driver=AND_NO_DRIVER)
+        return NO_CARD.found("driver", cause="driver-missing", fix=Manual(TARGET_MODE), driver=AND_NO_DRIVER)
     is_wsl_1 = wsl.without_gpu(facts) is wsl.WSL_1
     fix = Fix(wsl.WSL_1) if is_wsl_1 else Fix(FROM_JETPACK) if host.jetson else newer_driver(facts)
     return why_not_driven(facts) or NO_DRIVER.found("driver", fix=fix, library=name)
@@ -207,7 +207,7 @@ def _container_without_gpus(facts: Facts, cause: str, driver: Words) -> Draft:
     return CONTAINER_WITHOUT_GPUS.found(
         "driver",
         cause=cause,
-        commands=[TARGET_MODE],
+        fix=Manual(TARGET_MODE),
         evidence=[NO_CARD_ON_HOST if _has_no_card(facts) else ""],
         how=GIVE_GPUS.get(facts.host.container, f"`docker run {option}`"),
         driver=driver,
@@ -222,19 +222,19 @@ def _no_device(facts: Facts) -> Draft:
     driver, hardware = facts.driver, facts.hardware
     if facts.gpus and all(gpu.mig == "parent" for gpu in facts.gpus):
         switch_off = shell.as_root(facts.host, "nvidia-smi -mig 0")
-        draft = EMPTY_MIG.found(commands=[switch_off])
+        draft = EMPTY_MIG.found(fix=Manual(switch_off))
         return draft._replace(gpus=tuple(gpu.id for gpu in facts.gpus))
     if not facts.gpus and driver.cuda_error in (0, NO_DEVICE, UNKNOWN):
         if facts.host.container and not hardware.card_nodes and driver.nvml_error != 0 and not _masked(facts):
             return _container_without_gpus(facts, "no-visible-device", "")
         if _has_no_card(facts) and not facts.host.container:
-            return NO_CARD.found("driver", commands=[TARGET_MODE], driver="")
+            return NO_CARD.found("driver", fix=Manual(TARGET_MODE), driver="")
         module = why_not_driven(facts)
         if module:
             return module
     rule = NO_DEVICE_FOUND if driver.cuda_error in (0, NO_DEVICE) else INIT_FAILED
-    commands = [shell.as_root(facts.host, "dmesg | grep NVRM")] if hardware.modules else []
-    return rule.found("driver", fix=wsl.without_gpu(facts), commands=commands, evidence=hardware.kernel_messages[-2:])
+    read_log = Manual(shell.as_root(facts.host, "dmesg | grep NVRM")) if hardware.modules else None
+    return rule.found("driver", fix=Fix(wsl.without_gpu(facts), read_log), evidence=hardware.kernel_messages[-2:])
 
 
 def _masked(facts: Facts) -> bool:

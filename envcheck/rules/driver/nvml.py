@@ -27,7 +27,6 @@ NVML_FAILED = Rule(
         "nvidia-smi 和 NCCL 都需要 NVML。没有它就无法得知显卡的健康状况和其他使用者。"
         "只要 CUDA 在每张卡上都正常，NVML 崩溃或卡死也只算这项警告。",
     ),
-    formerly=("driver-crashed",),
 )
 CALLS_IT_LOST = Text("NVML cannot reach {gpu}, but CUDA can", "NVML 无法访问 {gpu}，但 CUDA 可以")
 

@@ -13,7 +13,7 @@ from ...fixes.driver import driver_from, newer_driver
 from ...queries import demands, states, support
 from ...tables import builds, cuda, gpus
 from ...tables.versions import older
-from ...text import Text, joined, sentences
+from ...text import Text, joined
 
 TOO_OLD_FOR_BUILD = Rule(
     "driver-too-old-for-build",
@@ -154,13 +154,13 @@ def _newer_driver_or_older_build(facts: Facts, name: str, built: str) -> Fix:
     floor = cuda.driver_floor(built, cuda.driver_numbering(facts))
     if facts.framework(name) and any(cuda.past_branch(floor, last) for last in choose.last_drivers(facts)):
         other = fixes.another_build(facts, name)
-        return other._replace(text=sentences(CARD_ENDS_EARLIER, other.text))
+        return Fix(CARD_ENDS_EARLIER, other)
     newer = newer_driver(facts, built)
     build = choose.best(facts, name, replacing=True) if facts.framework(name) else None
     if not build:
         return newer
     other = fixes.install_build(facts, build)  # the way that needs no root
-    return other._replace(text=sentences(other.text, OR_NEWER_DRIVER))
+    return Fix(other, OR_NEWER_DRIVER)
 
 
 def check_driver_knows_cards(facts: Facts) -> Iterator[Draft]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...facts import Facts
-from ...findings import ERROR, WARNING, Draft, Rule
+from ...findings import ERROR, WARNING, Draft, Manual, Rule
 from ...text import Text
 from ..steps import quoted
 
@@ -28,7 +28,6 @@ UNLICENSED = Rule(
         "vGPU 启动时为全速；20 分钟内没有获得许可证就会降速，或被 CUDA 以错误 102 拒绝。CUDA 仍能运行时为警告。",
     ),
     explains=("kernel-failed", "cuda-init-failed", "gpu-busy"),
-    formerly=("kernel-failed",),
 )
 
 
@@ -38,4 +37,4 @@ def check_licences(facts: Facts) -> Iterator[Draft]:
         refused = next((run for run in runs if run.failure and run.failure.code == NOT_LICENSED), None)
         if refused or gpu.licensed is False:
             severity = ERROR if refused else WARNING
-            yield UNLICENSED.found(gpu=gpu.id, severity=severity, commands=["nvidia-smi -q"], evidence=quoted(refused))
+            yield UNLICENSED.found(gpu=gpu.id, severity=severity, fix=Manual("nvidia-smi -q"), evidence=quoted(refused))

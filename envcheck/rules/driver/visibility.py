@@ -6,8 +6,9 @@ import re
 from typing import Iterator, Sequence
 
 from ...facts import Facts, Gpu
-from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
+from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ...fixes import shell
+from ...fixes.actions import SetInShell
 from ...queries import states, support, visible
 from ...queries.visible import VARIABLE
 from ...text import Text
@@ -125,11 +126,9 @@ COUNTS = Text(
 )
 
 
-def keep_visible(facts: Facts, gpus: Sequence[Gpu]) -> tuple[str, ...]:
-    """The commands that leave just these visible."""
-    return tuple(
-        shell.set_variable(facts.host, name, value) for name, value in visible.variables_to_keep(facts, gpus).items()
-    )
+def keep_visible(facts: Facts, gpus: Sequence[Gpu]) -> Fix:
+    """Leaves just these visible."""
+    return Fix(*(SetInShell(name, value) for name, value in visible.variables_to_keep(facts, gpus).items()))
 
 
 def ask_the_scheduler(facts: Facts) -> Text:
@@ -151,11 +150,11 @@ def check_visible_devices(facts: Facts) -> Iterator[Draft]:
     selection, shown, seen = visible.select(value, facts.gpus), shell.quote(value[:200]), len(facts.visible_gpus)
     meant = visible.meant(value)
     meant = visible.select(",".join(meant), facts.gpus).items if listed else meant
-    retyped = Fix(RETYPE, (shell.set_variable(facts.host, VARIABLE, ",".join(meant)),))
+    retyped = Fix(RETYPE, SetInShell(VARIABLE, ",".join(meant)))
     is_void = facts.driver.cuda_error == INVALID_DEVICE or not re.match(r"\s*(\+?[0-9]|GPU-|MIG-)", value)
     names_none = not selection.items if listed else is_void
     if (names_none and not seen) or (meant and listed and facts.driver.cuda_error == NO_DEVICE):
-        unset = Fix(HIDES_ALL.fix, (shell.unset_variable(facts.host, VARIABLE),))
+        unset = SetInShell(VARIABLE, None)
         yield HIDES_ALL.found(
             VARIABLE,
             fix=retyped if meant else ask_the_scheduler(facts) if facts.host.scheduler else unset,
@@ -168,8 +167,8 @@ def check_visible_devices(facts: Facts) -> Iterator[Draft]:
     elif 0 < seen < len(meant):
         yield CUT_SHORT.found(VARIABLE, message=MISTYPED, fix=retyped, value=shown, seen=seen, meant=len(meant))
     elif listed and selection.rejected and 0 < seen <= len(selection.items):
-        commands = [shell.set_variable(facts.host, VARIABLE, ",".join(selection.items))]
-        yield CUT_SHORT.found(VARIABLE, commands=commands, value=shown, item=shell.quote(selection.rejected))
+        shortened = SetInShell(VARIABLE, ",".join(selection.items))
+        yield CUT_SHORT.found(VARIABLE, fix=shortened, value=shown, item=shell.quote(selection.rejected))
     elif 0 < seen < len(cards):
         fix = OTHER_JOBS(scheduler=facts.host.scheduler) if facts.host.scheduler else None
         hidden = ", ".join(gpu.label for gpu in cards if not gpu.visible)
@@ -184,7 +183,7 @@ def check_mig(facts: Facts) -> Iterator[Draft]:
         yield MIG_HIDES.found(
             "MIG",
             severity=WARNING if asked or not all(gpu.mig for gpu in others) else NOTE,
-            commands=["nvidia-smi -L"],
+            fix=Manual("nvidia-smi -L"),
             evidence=[EACH_ALONE(gpus=", ".join(gpu.label for gpu in others)) if others and facts.saw("runs") else ""],
             seen=", ".join(gpu.label for gpu in seen),
         )

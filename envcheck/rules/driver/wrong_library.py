@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...facts import Facts, Library
-from ...findings import ERROR, Draft, Fix, Rule
+from ...findings import ERROR, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.actions import Expose
 from ...fixes.variables import off_the_path
@@ -120,22 +120,23 @@ def wrong_library(facts: Facts) -> Draft | None:
     origin = libcuda.origin if libcuda else ""
     evidence: list[Words] = [named(libcuda)]
     evidence += [KERNEL_MODULE(version=driver.kernel_module)] if driver.kernel_module else []
-    actions = off_the_path(facts, libcuda)
+    off_path = Fix(*off_the_path(facts, libcuda))
     if code == STUB or origin == "stub":
-        return STUB_LOADED.found("driver", actions=actions, evidence=evidence, rank=-1)
+        return STUB_LOADED.found("driver", fix=off_path, evidence=evidence, rank=-1)
     if host.wsl and libcuda and libcuda.version and origin != "wsl":
         windows_own = Expose(Library("cuda", f"{WSL_LIBRARIES}/libcuda.so.1"), put_first=True)
-        return WSL_LINUX_DRIVER.found("driver", actions=[windows_own], evidence=evidence)
+        return WSL_LINUX_DRIVER.found("driver", fix=windows_own, evidence=evidence)
     if code == COMPAT_UNSUPPORTED and (origin == "compat" or driver.nvml_error != NVML_MISMATCH):
-        return COMPAT_REFUSED.found("driver", actions=actions, evidence=evidence)
+        return COMPAT_REFUSED.found("driver", fix=off_path, evidence=evidence)
     if code == MISMATCH and origin == "compat":
-        return COMPAT_STALE.found("driver", actions=actions, evidence=evidence)
+        return COMPAT_STALE.found("driver", fix=off_path, evidence=evidence)
     differs = libcuda is not None and origin != "compat" and differ(libcuda.version, driver.kernel_module)
     if code == MISMATCH or driver.nvml_error == NVML_MISMATCH or differs:
         # If NVML agrees with the module, the host's driver is whole, and this libcuda is a stray.
         stray = differs and (bool(host.container) or driver.nvml_error == 0)
-        fix = Fix(REMOVE_OTHER_COPY, actions=tuple(actions)) if stray else None
-        reboot = [] if host.container or host.system == "windows" else [shell.as_root(host, "reboot")]
+        reboot = None if host.container or host.system == "windows" else Manual(shell.as_root(host, "reboot"))
         evidence += facts.hardware.kernel_messages[-1:]
-        return VERSIONS_DIFFER.found("driver", fix=fix, commands=reboot, evidence=evidence)
+        return VERSIONS_DIFFER.found(
+            "driver", fix=Fix(REMOVE_OTHER_COPY, off_path) if stray else reboot, evidence=evidence
+        )
     return None

@@ -106,7 +106,7 @@ def check_overlaps(facts: Facts) -> Iterator[Draft]:
         yield OVERLAP.found(
             "nvidia-*",
             severity=ERROR if broken else WARNING,
-            actions=[_keep_one(facts, overlap, keep)],
+            fix=_keep_one(facts, overlap, keep),
             evidence=[WINNER(path=overlap.path, package=overlap.winner) if overlap.winner else overlap.path],
             packages=joined(overlap.packages, AND),
         )
@@ -130,7 +130,7 @@ def check_pins(facts: Facts) -> Iterator[Draft]:
             package,
             package=package,
             severity=NOTE if states.ops_passed_anywhere(facts, package) else WARNING,
-            actions=[Install(tuple(name + found[name] for name in unmet))],
+            fix=Install(tuple(name + found[name] for name in unmet)),
             evidence=[
                 WANTS(requirement=name + found[name], version=wheel.version if wheel else NONE)
                 for name, wheel in installed.items()

@@ -16,7 +16,7 @@ from ...specifiers import allows, parse
 from ...tables import builds, cuda, libraries
 from ...tables.frameworks import Edition, description
 from ...tables.versions import older, parts
-from ...text import AND, Text, Words, joined, sentences
+from ...text import AND, Text, Words, joined
 
 CPU_BUILD = Rule(
     "framework-cpu-build",
@@ -51,7 +51,6 @@ NOT_CUDA = Rule(
         "XPU、NPU、DCU、ROCm 等版本不使用 NVIDIA 的驱动和库。除非另有框架是 CUDA 版本，否则结论为无法确定。",
     ),
     explains=("file-without-gpu-code",),
-    formerly=("framework-cpu-build",),
 )
 
 CLASH = Rule(
@@ -110,9 +109,8 @@ def check_device_variables(facts: Facts) -> Iterator[Draft]:
         for name, pattern in description(framework.name).table.get("cpu_variables", {}).items():
             value, title = facts.environment.get(name, ""), builds.title(framework.name)
             if re.fullmatch(pattern, value.lower()):
-                unset = [SetVariable(name, None)]
                 yield KEPT_ON_CPU.found(
-                    name, package=framework.name, actions=unset, name=name, value=value, title=title
+                    name, package=framework.name, fix=SetVariable(name, None), name=name, value=value, title=title
                 )
 
 
@@ -161,7 +159,7 @@ def overlap(facts: Facts, framework: Framework, rule: Rule) -> Iterator[Draft]:
         framework.name,
         package=framework.name,
         severity=WARNING if framework.gpu_build and not for_two_cudas else ERROR,
-        fix=install._replace(text=sentences(rule.fix, install.text)),
+        fix=Fix(rule.fix, install),
         evidence=[
             ", ".join(f"{package.name} {package.version}" for package in packages),
             "" if framework.gpu_build is None or for_two_cudas else IN_EFFECT[framework.gpu_build],

@@ -13,7 +13,7 @@ from ...fixes.system import from_conda, system_library
 from ...queries import states
 from ...tables import builds, libraries
 from ...tables.versions import parts
-from ...text import Text, sentences
+from ...text import Text
 from .loading import NEEDED_BY
 
 VISUAL_CPP = re.compile(r"vcruntime|msvcp|vcomp|concrt")
@@ -90,7 +90,7 @@ def _install(facts: Facts, need: Need) -> Fix:
     fix = system_library(facts, need)
     if not fix and need.family in ("ssl", "crypto") and facts.framework(need.package):
         other = fixes.another_build(facts, need.package)
-        return other._replace(text=sentences(LATER_RELEASES, other.text))
+        return Fix(LATER_RELEASES, other)
     return fix or from_conda(facts, need, packages["conda"])
 
 
@@ -101,7 +101,7 @@ def check_symbol_versions(facts: Facts) -> Iterator[Draft]:
             key = (need.package, "stdc++" if need.family in ("stdc++", "gcc_s", "gomp") else "c")
             worst[key] = max((version, need), worst.get(key, (version, need)), key=lambda pair: _age(pair[0]))
     for (package, family), (version, need) in worst.items():
-        fix = from_conda(facts, need, "libstdcxx-ng")._replace(text=NEWER_LIBSTDCXX) if family == "stdc++" else None
+        fix = Fix(NEWER_LIBSTDCXX, *from_conda(facts, need, "libstdcxx-ng").actions) if family == "stdc++" else None
         yield TOO_OLD.found(
             need.names[0],
             package=package,

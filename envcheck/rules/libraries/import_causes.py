@@ -15,7 +15,7 @@ from ...queries import imports
 from ...specifiers import name_of
 from ...tables import breaks, builds
 from ...tables import imports as table
-from ...text import Text, Words, joined, sentences
+from ...text import Text, Words, joined
 
 MOST_LINES = 4
 NO_DISPLAY_LIBRARY = re.compile(r"(lib(GL|glib-2\.0|gthread-2\.0|SM|ICE|X\w+|xcb)\.so[.0-9]*): cannot open")
@@ -143,7 +143,7 @@ def _no_display(facts: Facts, run: Run) -> Cause | None:
     if not library or not edition:
         return None
     fix = _lay_over(facts, table.headless(edition), edition)
-    return Cause(NO_DISPLAY(library=library[1]), fix._replace(text=sentences(fix.text, HEADLESS)), (), "host-abi")
+    return Cause(NO_DISPLAY(library=library[1]), Fix(fix, HEADLESS), (), "host-abi")
 
 
 def _mixed_editions(facts: Facts, run: Run) -> Cause | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...facts import Facts, Run
-from ...findings import ERROR, Draft, Fix, Rule
+from ...findings import ERROR, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.packages import with_import_order
 from ...queries import imports
@@ -82,12 +82,12 @@ def _draft(facts: Facts, run: Run, cause: Cause | None, others: list[str]) -> Dr
     raised = run.failure.detail if run.failure and run.failure.status == "error" else ""
     read = finding_in(raised or imports.text(run), facts)
     module = table.module_of(run.package) if package else run.package
-    commands = (f'{shell.python(facts)} -c "import {module}"',)
+    by_hand = Manual(f'{shell.python(facts)} -c "import {module}"')
     return FAILED.found(
         run.package,
         package=run.package,
         cause=read.cause if read else "",
-        fix=Fix(read.fix, read.commands, read.actions) if read else Fix(FAILED.fix, commands),
+        fix=Fix(read.fix, *read.actions) if read else by_hand,
         evidence=evidence,
         explained_by=[*known, *FOUND_IN_FILES.get(read.cause if read else "", ())],
         title=title,

@@ -13,7 +13,6 @@ from ...queries import states
 from ...tables import builds, libraries, loading
 from ...tables.frameworks import description
 from ...text import Text, Words, joined
-from ..build.gpu_code import FRAMEWORK_LACKS
 
 MOST_APART = 2  # when more libraries are missing, they have one cause and get one finding
 ESSENTIAL = ("cudart", "cublas", "nvrtc")
@@ -204,8 +203,6 @@ def _not_found(facts: Facts, need: Need, severity: str, together: Sequence[Need]
     else:
         evidence.append(SEARCHED(folders=_first_few(need.searched)) if need.searched else "")
         evidence += [OTHER_COPY(copy=described(copy)) for copy in copies[:3]]
-    if need.package not in FRAMEWORK_LACKS:  # before they had descriptions, only their linked libraries were known
-        rule = rule._replace(formerly=(LINKED_MISSING.code,))
     return rule.found(
         library,
         package=need.package,

@@ -149,7 +149,7 @@ def check_shadowing(facts: Facts) -> Iterator[Draft]:
                 libraries.title(need.family),
                 package=need.package,
                 severity=NOTE if ops_ran_with(facts, need) else WARNING,
-                actions=off_the_path(facts, found, _as_from_wheels(facts, folder_of(found.path))),
+                fix=Fix(*off_the_path(facts, found, _as_from_wheels(facts, folder_of(found.path)))),
                 evidence=[LOADS(copy=described(found))],
                 via=need.via,
                 title=builds.title(need.package),

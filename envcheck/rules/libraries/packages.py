@@ -96,4 +96,4 @@ def check_shadowed_modules(facts: Facts) -> Iterator[Draft]:
 
 def check_pynvml(facts: Facts) -> Iterator[Draft]:
     if facts.package("pynvml") and not facts.saw("log-only"):
-        yield PYNVML.found("pynvml", actions=[Install(("nvidia-ml-py",), replaces=("pynvml",), reinstall=True)])
+        yield PYNVML.found("pynvml", fix=Install(("nvidia-ml-py",), replaces=("pynvml",), reinstall=True))

@@ -55,7 +55,6 @@ NO_VARIANT = Rule(
         "到第一个量化层才会失败。",
     ),
     explains=("package-import-failed",),
-    formerly=("linked-library-missing",),
 )
 BESIDE_TORCH = Text("beside this PyTorch", "搭配此 PyTorch 时")
 BY_VARIABLE = Text("because {name} is set", "由于设置了 {name}，")
@@ -103,7 +102,7 @@ def check_preloading(facts: Facts) -> Iterator[Draft]:
             text = sentences(NEEDS_PRELOAD.fix, ON_PATH(variable=shell.library_variable(facts.host)))
             title = builds.title(framework.name)
             yield NEEDS_PRELOAD.found(
-                framework.name, package=framework.name, fix=fix._replace(text=text), title=title, line=line
+                framework.name, package=framework.name, fix=Fix(text, *fix.actions), title=title, line=line
             )
 
 

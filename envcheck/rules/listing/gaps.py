@@ -6,7 +6,7 @@ import re
 from typing import Any, Iterator
 
 from ...facts import Facts
-from ...findings import NOTE, WARNING, Draft, Fix, Rule
+from ...findings import NOTE, WARNING, Draft, Fix, Manual, Rule
 from ...fixes import builds as fixes
 from ...queries import listed, support
 from ...queries.listed import Match
@@ -81,7 +81,7 @@ NOT_MEASURED = Rule(
     "build-not-measured",
     "arch-not-built",
     NOTE,
-    Text("the architectures of {name} were not measured: {origin}", "{name} 支持的架构未经实测：{origin}"),
+    Text("the architectures of {name} were not measured: {source}", "{name} 支持的架构未经实测：{source}"),
     Text("Run envcheck again once it is installed.", "装好后请再运行一次 envcheck。"),
     Text(
         "The catalogue measures the last patch of each release on the default index.",
@@ -97,7 +97,7 @@ def check_gaps(facts: Facts) -> Iterator[Draft]:
     is_judged = bool(facts.frameworks or support.gpu_packages(facts))
     yield from (_gap(facts, match, is_judged) for match in matches if match.gap not in ("", "platform"))
     if not is_judged and not any(match.gap for match in matches):
-        yield NO_PACKAGE.found(facts.listing.file, commands=[_compiling(facts)], file=facts.listing.file)
+        yield NO_PACKAGE.found(facts.listing.file, fix=Manual(_compiling(facts)), file=facts.listing.file)
 
 
 def _gap(facts: Facts, match: Match, is_judged: bool) -> Draft:
@@ -106,24 +106,24 @@ def _gap(facts: Facts, match: Match, is_judged: bool) -> Draft:
     common: dict[str, Any] = {"package": wheels.framework_of(entry.name) or entry.name, "name": name}
     if match.gap == "extra" or (match.gap == "unpinned" and kind in EXPORTS):
         rule = NOT_CATALOGUED._replace(message=UNDER_EXTRA) if match.gap == "extra" else UNPINNED
-        fix = Fix(EXPORT, (f"{EXPORTS[kind]} | envcheck --requirements - {_targets(facts)}".strip(),))
+        fix = Fix(EXPORT, Manual(f"{EXPORTS[kind]} | envcheck --requirements - {_targets(facts)}".strip()))
         return rule.found(entry.name, severity=NOTE if is_judged and match.gap == "extra" else "", fix=fix, **common)
     if entry.origin == "conda":
-        fix = Fix(CHECK_INSTALLED, (f"envcheck --python ENVIRONMENT {_targets(facts, False)}".strip(),))
+        fix = Fix(CHECK_INSTALLED, Manual(f"envcheck --python ENVIRONMENT {_targets(facts, False)}".strip()))
         rule = UNPINNED if match.gap == "unpinned" else NOT_CATALOGUED._replace(message=FROM_CONDA)
         return rule.found(entry.name, fix=fix, **common)
     if match.gap == "unpinned":
-        return UNPINNED.found(entry.name, commands=[_compiling(facts)], **common)
+        return UNPINNED.found(entry.name, fix=Manual(_compiling(facts)), **common)
     if match.gap == "flavour":
         own = (one for one in wheels.releases(entry.name) if one.version == entry.version and one.pip_arguments)
         index = [f"--extra-index-url {one.pip_arguments.split()[-1]}" for one in own][:1]
-        return NOT_CATALOGUED.found(entry.name, message=NO_FLAVOUR, fix=Fix(NAME_INDEX, tuple(index)), **common)
+        return NOT_CATALOGUED.found(entry.name, message=NO_FLAVOUR, fix=Fix(NAME_INDEX, Manual(*index)), **common)
     fetching = (
         [] if match.gap == "file" else [f"pip download --no-deps --dest wheels {entry.name}{_pin(entry.version)}"]
     )
     commands = [*fetching, f"envcheck inspect {'wheels' if fetching else 'WHEEL'} {_targets(facts, False)}".strip()]
     return NOT_CATALOGUED.found(
-        entry.name, message=OWN_FILE if match.gap == "file" else None, commands=commands, **common
+        entry.name, message=OWN_FILE if match.gap == "file" else None, fix=Manual(*commands), **common
     )
 
 
@@ -156,4 +156,4 @@ def check_measured(facts: Facts) -> Iterator[Draft]:
     for entry, build, *_ in listed.matches(facts):
         if build and wheels.framework_of(entry.name) and build.archs_from != "measured" and facts.gpus:
             name, origin = f"{entry.name} {entry.version}", fixes.ORIGINS[build.archs_from]
-            yield NOT_MEASURED.found(entry.name, package=build.framework, name=name, origin=origin)
+            yield NOT_MEASURED.found(entry.name, package=build.framework, name=name, source=origin)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...facts import Facts
-from ...findings import ERROR, WARNING, Draft, Rule
+from ...findings import ERROR, WARNING, Draft, Fix, Manual, Rule
 from ...queries import states
 from ...text import Text
 from ..steps import quoted
@@ -31,7 +31,6 @@ TOO_LOW = Rule(
         "framework-import-failed", "framework-op-failed", "framework-cpu-op-failed", "kernel-failed", "driver-crashed",
         "package-import-failed", "gpu-busy", "nvml-failed",
     ),
-    formerly=('framework-import-failed',),
 )  # fmt: skip
 
 NOT_STARTED = Rule(
@@ -50,16 +49,15 @@ NOT_STARTED = Rule(
         "envcheck runs each test in a process of its own. One that could not start says nothing about the GPU.",
         "envcheck 在单独的进程中运行每项测试。进程无法启动，并不能说明 GPU 的状况。",
     ),
-    formerly=("container-lacks-compute",),
 )
 
 
 def check_limits(facts: Facts) -> Iterator[Draft]:
     limits = ", ".join(f"ulimit {letter} {limit}" for letter, limit in facts.host.limits.items())
-    commands = [f'ulimit -S {letter} "$(ulimit -H {letter})"' for letter in facts.host.limits]
+    raised = Manual(*(f'ulimit -S {letter} "$(ulimit -H {letter})"' for letter in facts.host.limits))
     for run in facts.runs:
         if states.not_started(run.failure):
-            fix = RAISE if limits else None
-            yield NOT_STARTED.found("ulimit", fix=fix, commands=commands, evidence=[*quoted(run), limits])
+            fix = Fix(RAISE, raised) if limits else None
+            yield NOT_STARTED.found("ulimit", fix=fix, evidence=[*quoted(run), limits])
         elif states.hit_a_limit(facts, run):
-            yield TOO_LOW.found("ulimit", commands=commands, evidence=quoted(run), run=run, limits=limits)
+            yield TOO_LOW.found("ulimit", fix=raised, evidence=quoted(run), run=run, limits=limits)

@@ -6,10 +6,9 @@ from typing import Iterator
 
 from ...facts import Facts, Run, Step
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
-from ...fixes import shell
-from ...fixes.actions import SetVariable
+from ...fixes.actions import SetInShell, SetVariable
 from ...queries import peers, states
-from ...text import Text, Words, sentences, size
+from ...text import Text, Words, size
 from ..driver.access import FABRIC_NOT_RUNNING
 from ..steps import HOW_IT_FAILED, failure_text, quoted
 
@@ -152,7 +151,7 @@ def check_peer_copies(facts: Facts) -> Iterator[Draft]:
         yield PEER_COPY.found(
             ", ".join(f"GPU {name}" for name in sorted({name for run in failed for name in run.gpus})),
             severity=WARNING if facts.environment.get("NCCL_P2P_DISABLE") == "1" else "",
-            commands=[shell.set_variable(facts.host, "NCCL_P2P_DISABLE", "1")],
+            fix=SetInShell("NCCL_P2P_DISABLE", "1"),
             evidence=[*quoted(failed[0]), *_surroundings(facts)[:4]],
             failed=HOW_IT_FAILED[failed[0].failure.status],
             pairs=", ".join("GPU " + " <-> ".join(run.gpus) for run in failed),
@@ -174,8 +173,8 @@ def _failed(facts: Facts, runs: list[Run], step: Step) -> Draft:
     lacks_shm = "/dev/shm" in failure_text(first, step) or ("NCCL_SHM_DISABLE" in cure and _small_shm(facts))
     fix: Fix | None = None
     if cure:
-        actions = tuple(SetVariable(name, value) for name, value in cure.items() if name.isidentifier())
-        fix = Fix(sentences(SET_IT, SMALL_SHM.fix if lacks_shm else ""), actions=actions)
+        actions = (SetVariable(name, value) for name, value in cure.items() if name.isidentifier())
+        fix = Fix(SET_IT, SMALL_SHM.fix if lacks_shm else "", *actions)
     elif lacks_shm or peers.fails_without_gpus(first, on_cpu):
         fix = Fix(SMALL_SHM.fix if lacks_shm else NOT_NCCL)
     tried = " ".join(dict.fromkeys(setting for run in runs for setting in run.setting.split()))
@@ -212,4 +211,4 @@ def check_shared_memory(facts: Facts) -> Iterator[Draft]:
 def check_mixed_models(facts: Facts) -> Iterator[Draft]:
     models = _models(facts)
     if len(models) > 1 and facts.asked_driver and facts.environment.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
-        yield MIXED.found("GPUs", commands=[shell.set_variable(facts.host, "CUDA_DEVICE_ORDER", "PCI_BUS_ID")])
+        yield MIXED.found("GPUs", fix=SetInShell("CUDA_DEVICE_ORDER", "PCI_BUS_ID"))

@@ -6,7 +6,7 @@ import re
 from typing import Iterator
 
 from ...facts import Facts
-from ...findings import ERROR, WARNING, Draft, Rule
+from ...findings import ERROR, WARNING, Draft, Manual, Rule
 from ...fixes import shell
 from ...text import Text
 
@@ -31,7 +31,6 @@ NOT_READABLE = Rule(
         "package-damaged", "architectures-unknown", "framework-import-failed", "framework-op-failed",
         "framework-cpu-op-failed", "package-import-failed", *LIBRARY_SYMPTOMS,
     ),
-    formerly=('package-damaged', 'framework-op-failed', 'framework-import-failed'),
 )  # fmt: skip
 
 
@@ -45,7 +44,7 @@ def check_permissions(facts: Facts) -> Iterator[Draft]:
     draft = NOT_READABLE.found(
         "Python",
         severity=ERROR if facts.python.site in paths else "",
-        commands=[shell.as_root(facts.host, chmod)] if facts.host.system != "windows" else [],
+        fix=Manual(shell.as_root(facts.host, chmod)) if facts.host.system != "windows" else None,
         evidence=[f"{path}: Permission denied" for path in paths[:4]],
     )
     hides_a_library = any("/nvidia" in path or path == need.broken for path in paths for need in facts.needs)

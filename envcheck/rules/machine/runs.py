@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...facts import Facts, Run
-from ...findings import ERROR, GPUS, WARNING, Draft, Fix, Rule
+from ...findings import ERROR, GPUS, WARNING, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.actions import Install
 from ...queries import states
 from ...tables import builds
-from ...text import Text, sentences
+from ...text import Text
 from ..driver.access import service_fault
 from ..driver.visibility import keep_visible
 from ..driver.wsl import UPDATE_WINDOWS_DRIVER
@@ -128,7 +128,7 @@ def check_slow_starts(facts: Facts) -> Iterator[Draft]:
                 run.kind,
                 gpu=run.gpus[0] if len(run.gpus) == 1 else "",
                 message=SLOW_FIRST_USE if run.failure.name in states.FIRST_USES else None,
-                commands=[_with_more_time(facts)],
+                fix=Manual(_with_more_time(facts)),
                 evidence=quoted(run),
                 what=STARTING.get(run.kind) or run.package or builds.title(run.kind),
                 step=run.failure.name,
@@ -168,7 +168,7 @@ def check_listings(facts: Facts) -> Iterator[Draft]:
 def check_kernels(facts: Facts) -> Iterator[Draft]:
     runs = {gpu: run for gpu in facts.visible_gpus if (run := facts.run("kernels", gpu.id))}
     sound = [gpu for gpu, run in runs.items() if not run.failure]
-    avoid = Fix(sentences(CHECK_CARD, AVOID), keep_visible(facts, sound)) if sound else None
+    avoid = Fix(CHECK_CARD, AVOID, keep_visible(facts, sound)) if sound else None
     # If no card starts, the fault is the driver's, and the listing has shown it.
     shared = () if any(run.did("context") for run in runs.values()) else DRIVER_CAUSES
     for gpu, run in runs.items():
@@ -206,5 +206,5 @@ def check_something_ran(facts: Facts) -> Iterator[Draft]:
         if not runs or states.proven(facts, gpu) or states.busy(facts, gpu) or any(run.failure for run in runs):
             continue
         step = next((step for run in reversed(runs) for step in run.steps if step.status == "skipped"), None)
-        fix = Fix(INSTALL_NUMPY, actions=(Install(("numpy",)),)) if step and step.name == "numpy" else None
+        fix = Fix(INSTALL_NUMPY, Install(("numpy",))) if step and step.name == "numpy" else None
         yield NOTHING_RAN.found(gpu=gpu.id, fix=fix, why=step.detail if step else "")

@@ -6,7 +6,7 @@ import re
 from typing import Iterator
 
 from ...facts import Facts, Gpu, Run, Step
-from ...findings import ERROR, Draft, Fix, Rule
+from ...findings import ERROR, Draft, Manual, Rule
 from ...fixes import builds as fixes
 from ...fixes import shell
 from ...queries import imports, states
@@ -98,12 +98,12 @@ def check_imports(facts: Facts) -> Iterator[Draft]:
         known = [*IMPORT_CAUSES.get(cause, ()), *TWO_EDITIONS, "module-shadowed", "package-damaged"]
         known += [code for pattern, code in IMPORT_WORDS.items() if re.search(pattern, text, re.IGNORECASE)]
         found = cause_of(facts, run)
-        by_hand = (shell.pip(facts, "check"), f'{shell.python(facts)} -c "import {framework.name}"')
+        by_hand = Manual(shell.pip(facts, "check"), f'{shell.python(facts)} -c "import {framework.name}"')
         yield IMPORT_FAILED.found(
             framework.name,
             package=framework.name,
             cause=cause,
-            fix=found.fix if found else fix_in(text, facts) or Fix(IMPORT_FAILED.fix, by_hand),
+            fix=found.fix if found else fix_in(text, facts) or by_hand,
             evidence=[*quoted(run), *(found.evidence if found else ())],
             run=run,
             explained_by=() if found and imports.missing_module(run) else known,

@@ -7,7 +7,7 @@ from typing import Iterator
 from ...facts import Facts, Gpu
 from ...findings import WARNING, Draft, Fix, Rule
 from ...queries import states
-from ...text import Text, Words, sentences, size
+from ...text import Text, Words, size
 from ..driver.visibility import keep_visible
 from ..steps import quoted
 
@@ -61,6 +61,6 @@ def check_busy(facts: Facts) -> Iterator[Draft]:
             advice = {"prohibited": ALLOW, "refused": RESET_IF_IDLE}.get(why, BUSY.fix)
             if why == "full" and states.has_neighbours(facts, gpu) is False:
                 advice = NOBODY_LISTED
-            fix = Fix(sentences(advice, USE_OTHERS), keep_visible(facts, free)) if free else advice
+            fix = Fix(advice, USE_OTHERS, keep_visible(facts, free)) if free else advice
             refusals = [line for run in states.own_runs(facts, gpu) for line in quoted(run)]
             yield BUSY.found(gpu=gpu.id, fix=fix, evidence=[memory_line(gpu), *refusals], why=WHY.get(why, why))

@@ -7,7 +7,7 @@ import re
 from typing import Iterator
 
 from ...facts import Facts, Gpu
-from ...findings import ERROR, NOTE, WARNING, Draft, Rule
+from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes import shell
 from ...fixes.variables import off_the_path
 from ...queries import support
@@ -134,13 +134,13 @@ def check_stubs(facts: Facts) -> Iterator[Draft]:
     libcuda = facts.driver.libcuda
     if facts.saw("image") and libcuda and libcuda.origin == "stub":
         severity = ERROR if facts.driver.libcuda_via.startswith("LD_") else WARNING
-        yield STUB.found("driver", severity=severity, actions=off_the_path(facts, libcuda), path=libcuda.path)
+        yield STUB.found("driver", severity=severity, fix=Fix(*off_the_path(facts, libcuda)), path=libcuda.path)
     elif not libcuda or libcuda.origin != "stub":
         paddle = facts.framework("paddle")
         for stub in facts.libraries:
             if stub.origin == "stub" and off_the_path(facts, stub):
                 severity = WARNING if facts.saw("image") or (paddle and paddle.gpu_build) else NOTE
-                yield STUB.found("driver", severity=severity, actions=off_the_path(facts, stub), path=stub.path)
+                yield STUB.found("driver", severity=severity, fix=Fix(*off_the_path(facts, stub)), path=stub.path)
 
 
 def check_image_driver(facts: Facts) -> Iterator[Draft]:
@@ -159,7 +159,7 @@ def check_image_driver(facts: Facts) -> Iterator[Draft]:
     yield SHADOWS_HOST.found(
         "driver",
         severity=ERROR if wins and is_compat and unfit else WARNING,
-        actions=off_the_path(facts, libcuda),
+        fix=Fix(*off_the_path(facts, libcuda)),
         evidence=[libcuda.path],
         version=libcuda.version,
     )

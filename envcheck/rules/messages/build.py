@@ -6,12 +6,13 @@ import re
 from typing import Any, Iterable
 
 from ...facts import Event
-from ...findings import Draft, Fix
+from ...findings import Draft, Fix, Manual
+from ...fixes.actions import SetInShell
 from ...queries import architectures
 from ...tables import builds, gpus, messages
 from ...tables.versions import major, older, parts
-from ...text import Text, sentences
-from .case import FRAMEWORKS, LIKELY, NAME, POSSIBLE, Case, together
+from ...text import Text
+from .case import FRAMEWORKS, LIKELY, NAME, POSSIBLE, Case
 from .cures import another_build
 
 NO_CODE = "log-arch-missing"
@@ -86,7 +87,7 @@ def warns_wrongly(case: Case) -> bool:
 def _build_for_card(case: Case, name: str) -> Fix | None:
     if name in builds.FRAMEWORKS and case.gpu:
         return another_build(case, name)
-    return Fix(sentences(BY_CARD[name], WHICH_CARD), ASK_CARD) if name in BY_CARD else None
+    return Fix(BY_CARD[name], WHICH_CARD, Manual(*ASK_CARD)) if name in BY_CARD else None
 
 
 def _fails_for_lack_of_code(case: Case) -> list[Draft]:
@@ -122,13 +123,13 @@ def architecture(case: Case) -> list[Draft]:
     )
     name = NAME(name=add_on) if add_on else AN_EXTENSION
     if case.gpu and (_framework_serves_card(case) or _extension_lacks(case, case.gpu.capability)):
-        arch_list = (case.export("TORCH_CUDA_ARCH_LIST", case.gpu.capability),) if case.framework == "torch" else ()
+        arch_list = SetInShell("TORCH_CUDA_ARCH_LIST", case.gpu.capability) if case.framework == "torch" else None
         fix = Fix(REBUILD(name=name), arch_list)
         signs.append("extension-archs")
         return case.report(NO_CODE, *signs, confidence=LIKELY, message=IN_ADD_ON, fix=fix, name=name, **details)
     other = _build_for_card(case, case.framework)
     if other and add_on and not case.has("arch-rejected"):
-        other = together(other, OR_ADD_ON(name=name))
+        other = Fix(other, OR_ADD_ON(name=name))
     return case.report(NO_CODE, *signs, fix=other, **details)
 
 

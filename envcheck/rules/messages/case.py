@@ -8,13 +8,12 @@ from typing import Any, Iterable
 
 from ...facts import Event, Facts, Gpu, Log, Quote
 from ...facts.software import normalised
-from ...findings import WARNING, Draft, Fix, Rule
+from ...findings import MESSAGE, WARNING, Action, Draft, Manual, Rule
 from ...fixes import shell
-from ...fixes.actions import Install
-from ...fixes.steps import fix_of
+from ...fixes.actions import Install, SetInShell
 from ...tables import builds, cuda, gpus, messages
 from ...tables.versions import major, older, parts
-from ...text import Text, Words, sentences
+from ...text import Text
 from .refine import refined
 
 CERTAIN = "certain"  # the message has one meaning
@@ -27,7 +26,7 @@ FRAMEWORKS = ("paddle", "torch", "tensorflow", "jax", "onnxruntime")
 # Packages catch a failed import, then raise it in their own words or trip over the name that it left unset.
 RERAISED = ("ImportError", "ModuleNotFoundError", "RuntimeError", "OSError", "NameError")
 
-RULES = {fields["code"]: Rule(**fields) for fields in messages.rules()}
+RULES = {fields["code"]: Rule(**fields, origin=MESSAGE) for fields in messages.rules()}
 
 LINE = Text("{log}line {number}: {text}", "{log}第 {number} 行：{text}")
 NAME = Text("{name}", " {name} ")  # Chinese sets a Latin name off with spaces
@@ -209,20 +208,16 @@ class Case:
             return THE_CARD
         return NAMED_CARD(name=", ".join(filter(None, (self.gpu.name, gpus.sm(self.gpu.capability)))))
 
-    def steps(self, advice: messages.Advice) -> list[Fix]:
+    def steps(self, advice: messages.Advice) -> list[Action]:
         """A row's commands, for this log's Python and shell."""
-        host, commands = self.facts.host, [*advice.commands, *(() if self.has("windows") else advice.linux_commands)]
-        typed = [
-            *([self.pip("install", "--upgrade", *advice.upgrade)] if advice.upgrade else []),
-            *(self.export(*setting.split("=", 1)) for setting in advice.set),
-            *(shell.unset_variable(host, name) for name in advice.unset),
-            *(command.replace("{python}", shell.python(self.facts)) for command in commands),
+        commands = [*advice.commands, *(() if self.has("windows") else advice.linux_commands)]
+        return [
+            *([Install(tuple(advice.install), replaces=tuple(advice.uninstall))] if advice.install else []),
+            *([Manual(self.pip("install", "--upgrade", *advice.upgrade))] if advice.upgrade else []),
+            *(SetInShell(*setting.split("=", 1)) for setting in advice.set),
+            *(SetInShell(name, None) for name in advice.unset),
+            *(Manual(command.replace("{python}", shell.python(self.facts))) for command in commands),
         ]
-        install = [Install(tuple(advice.install), replaces=tuple(advice.uninstall))] if advice.install else []
-        return [fix_of(self.facts, *install)._replace(text=Text("", "")), Fix(Text("", ""), tuple(typed))]
-
-    def export(self, name: str, value: str) -> str:
-        return shell.set_variable(self.facts.host, name, value)
 
     def pip(self, *arguments: str) -> str:
         return shell.pip(self.facts, *arguments)
@@ -230,18 +225,6 @@ class Case:
     @property
     def library_path(self) -> str:
         return shell.library_variable(self.facts.host)
-
-
-def together(*parts: Fix | Words) -> Fix:
-    """One fix of several. A plan can apply it only if its actions are all that there is to do."""
-    fixes = [part for part in parts if isinstance(part, Fix)]
-    texts = [part.text if isinstance(part, Fix) else part for part in parts]
-    is_typed = all(fix.actions or not fix.commands for fix in fixes)
-    return Fix(
-        sentences(*(text for text in texts if text != Text("", ""))),
-        tuple(command for fix in fixes for command in fix.commands),
-        tuple(action for fix in fixes for action in fix.actions if is_typed),
-    )
 
 
 def _is(event: Event, *signs: str) -> bool:

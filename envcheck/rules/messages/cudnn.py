@@ -11,7 +11,7 @@ from ...tables.libraries import cudnn_wheel, pip_name
 from ...tables.versions import major, older, short
 from ...text import Text
 from . import libraries
-from .case import CERTAIN, LIKELY, POSSIBLE, Case, together
+from .case import CERTAIN, LIKELY, POSSIBLE, Case
 
 BUILT_WITH = Text(
     "This build was compiled with cuDNN {cudnn}: install that release, and take other copies off {variable}.",
@@ -64,12 +64,12 @@ def _install(case: Case, cudnn: str) -> Fix:
     usual = cudnn_wheel(cudnn, cuda, case.facts.host.system)
     if usual and older(usual, cudnn):  # the usual one is held back for old cards, and too old for this build
         install = Install((f"{pip_name('cudnn', cuda)}~={cudnn}",))
-        return together(text, fix_of(case.facts, install), IN_CONDA(cudnn=cudnn))
+        return Fix(text, fix_of(case.facts, install), IN_CONDA(cudnn=cudnn))
     name = libraries.cudnn_file(case, major(cudnn), by_paddle=case.framework == "paddle")
     # cuDNN for CUDA 12 began with 8.8, so a build with an earlier 8 is one for CUDA 11, whatever the machine has.
     is_for_11 = case.framework != "paddle" and major(cudnn) == 8 and older(cudnn, "8.8")
     supply = libraries.wheels(case, [name], "11.8") if is_for_11 else libraries.supply(case, name)
-    return together(text, supply)
+    return Fix(text, supply)
 
 
 def _report(case: Case, *signs: str | Event, confidence: str, fix: Fix) -> list[Draft]:

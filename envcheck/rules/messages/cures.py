@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any, Callable
 
 from ...facts import Driver, Event, Facts, Framework, Package
-from ...findings import Draft, Fix
+from ...findings import Draft, Fix, Manual
 from ...fixes import builds as fixes
 from ...fixes import choose, shell
-from ...fixes.actions import Install, InstallBuild
+from ...fixes.actions import Install, InstallBuild, SetInShell
 from ...fixes.driver import driver_from, newer_driver
 from ...fixes.steps import fix_of
 from ...tables import builds, cuda, gpus
@@ -20,9 +20,9 @@ from ...tables.messages import Message, all_messages
 from ...tables.versions import older
 from ...text import Text, joined
 from . import libraries
-from .case import NAME, RULES, Case, together
+from .case import NAME, RULES, Case
 
-NONE = Fix(Text("", ""))
+NONE = Fix()
 USUAL_PACKAGES = {"torch": ("torch", "torchvision", "torchaudio")}
 # The package of an extension: flash_attn for site-packages/flash_attn_2_cuda.so, and vllm for vllm/_C.abi3.so.
 FILES_PACKAGE = re.compile(r"(?:-packages[/\\]+|/(?=\w+/_C\.))([A-Za-z][a-zA-Z0-9]*(?:_(?![0-9]|cuda)[a-z0-9]+)*)")
@@ -83,7 +83,7 @@ def of_row(case: Case, row: Message, events: list[Event], usual: Text) -> Fix:
     own = advice.fix or (NONE.text if worked_out.text.en else usual)
     if advice.install and row.code == "log-package-versions" and not advice.fix:
         own = INSTALL(requirements=joined(advice.install))
-    return together(own(**values), worked_out, *case.steps(advice))
+    return Fix(own(**values), worked_out, *case.steps(advice))
 
 
 def of_clue(case: Case, sign: str, usual: Text) -> Fix:
@@ -111,7 +111,7 @@ def install(case: Case, releases: Releases) -> Fix:
     build = min(wanted, key=lambda build: len([*choose.objections(build, facts)]))
     fix = _making_way(facts, fixes.install_build(facts, build))
     unsure = releases.name == "paddle" and not (framework and framework.gpu_build)
-    return together(fix, OR_CPU(releases=on_cpu) if unsure else "")
+    return Fix(fix, OR_CPU(releases=on_cpu) if unsure else "")
 
 
 def another_build(case: Case, name: str, is_cpu_build: bool = False) -> Fix:
@@ -121,12 +121,12 @@ def another_build(case: Case, name: str, is_cpu_build: bool = False) -> Fix:
 
 def over_unlisted(case: Case, draft: Draft) -> Draft:
     """A live rule replaces only what is listed, and a log may state PyTorch's version without any package list."""
-    build = next((action.build for action in draft.actions if isinstance(action, InstallBuild)), None)
+    build = next((action.build for action in draft.planned if isinstance(action, InstallBuild)), None)
     if not build or build.framework not in USUAL_PACKAGES or case.facts.package(build.framework):
         return draft
     facts = replace(_with_installed(case, build.framework), driver=case.facts.driver)
     fix = _making_way(facts, fixes.install_build(facts, build))
-    return draft._replace(commands=fix.commands, actions=fix.actions)
+    return draft._replace(actions=fix.actions)
 
 
 def _with_installed(case: Case, name: str, is_cpu_build: bool = False) -> Facts:
@@ -147,7 +147,7 @@ def _with_installed(case: Case, name: str, is_cpu_build: bool = False) -> Facts:
 
 def _making_way(facts: Facts, fix: Fix) -> Fix:
     """pip sees nothing to do between two builds of one version, and a log may not say which version is there."""
-    if not facts.saw("log-only") or not fix.actions:
+    if not facts.saw("log-only") or not any(isinstance(action, InstallBuild) for action in fix.actions):
         return fix
     actions = [
         replace(action, replaces=tuple(dict.fromkeys((*action.replaces, *USUAL_PACKAGES[action.build.framework]))))
@@ -161,13 +161,13 @@ def _making_way(facts: Facts, fix: Fix) -> Fix:
 def _newer_driver(case: Case, values: dict[str, Any]) -> Fix:
     if "needed" in values:  # an image demands its very CUDA, where a wheel would run on any driver of that series
         paired = cuda.paired_driver(values["needed"], cuda.driver_numbering(case.facts))
-        return together(driver_from(case.facts, paired) if paired else RULES["log-driver-too-old"].fix, OR_IMAGE)
+        return Fix(driver_from(case.facts, paired) if paired else RULES["log-driver-too-old"].fix, OR_IMAGE)
     needed = "" if case.has("driver-suffices") else case.cuda
     driver = newer_driver(case.facts, needed) if needed else Fix(RULES["log-driver-too-old"].fix)
     keeps_driver = case.has("driver-known") and not case.has("driver-suffices")
     if not keeps_driver or not choose.best(_with_installed(case, case.framework), case.framework, replacing=True):
         return driver
-    return together(Fix(driver.text), OR_BUILD, another_build(case, case.framework))
+    return Fix(Fix(driver.text), OR_BUILD, another_build(case, case.framework))
 
 
 def _nvcc(case: Case) -> str:
@@ -187,9 +187,7 @@ def _gcc_for_toolkit(case: Case, values: dict[str, Any]) -> Fix:
     if not gcc or case.has("windows"):
         return NONE
     compilers = {"CC": f"gcc-{gcc}", "CXX": f"g++-{gcc}", "CUDAHOSTCXX": f"g++-{gcc}"}
-    return Fix(
-        NEWEST_GCC(cuda=_nvcc(case) or "Toolkit", gcc=gcc), tuple(map(case.export, compilers, compilers.values()))
-    )
+    return Fix(NEWEST_GCC(cuda=_nvcc(case) or "Toolkit", gcc=gcc), *map(SetInShell, compilers, compilers.values()))
 
 
 def _bfloat16(case: Case, values: dict[str, Any]) -> Fix:
@@ -212,7 +210,7 @@ def _companion(case: Case, name: str) -> Fix:
     # With torch held at its release, the resolver finds the companion that requires just that one.
     release = f"$({shell.python(case.facts)} -c 'import torch; print(torch.__version__.split(\"+\")[0])')"
     held = f'"torchaudio=={release}"' if name == "torchaudio" else f'{name} "torch=={release}"'
-    return Fix(NONE.text, (f"{case.pip('install', '--upgrade')} {held}",))
+    return Fix(Manual(f"{case.pip('install', '--upgrade')} {held}"))
 
 
 def _onnxruntime_libraries(case: Case, values: dict[str, Any]) -> Fix:
@@ -222,7 +220,7 @@ def _onnxruntime_libraries(case: Case, values: dict[str, Any]) -> Fix:
     suffixes["cudnn"] = "8" if older(toolkit, "12") else "9"
     form = "{}64_{}.dll" if case.has("windows") else "lib{}.so.{}"
     fix = libraries.wheels(case, [form.format(*item) for item in suffixes.items()], toolkit)
-    return fix._replace(text=NONE.text)
+    return Fix(*fix.actions)
 
 
 def _paddles_cudnn(case: Case, values: dict[str, Any]) -> Fix:

@@ -6,11 +6,11 @@ import re
 from typing import Any
 
 from ...facts import Event
-from ...findings import Draft
+from ...findings import Draft, Fix
 from ...tables import messages
 from ...text import Text
 from . import packages
-from .case import BY_EXCEPTION, FRAMEWORKS, LIKELY, POSSIBLE, RULES, Case, together
+from .case import BY_EXCEPTION, FRAMEWORKS, LIKELY, POSSIBLE, RULES, Case
 
 EXCEPTION = "log-python-exception"
 IF_RIGHT = Text("If they are right, the fault lies in a package.", "若它们没有问题，则问题在软件包。")
@@ -111,5 +111,5 @@ def _by_class(case: Case) -> list[Draft]:
     confidence = "" if ABOUT_THE_STACK.search(_message(last)) else _blames_program(last)
     if not confidence:
         return []
-    fix = together(RULES[EXCEPTION].fix, IF_RIGHT, upgrade) if upgrade and confidence == POSSIBLE else None
+    fix = Fix(RULES[EXCEPTION].fix, IF_RIGHT, upgrade) if upgrade and confidence == POSSIBLE else None
     return case.report(EXCEPTION, last, confidence=confidence, fix=fix, kind=last.values["kind"], rank=BY_EXCEPTION)

@@ -6,16 +6,16 @@ import re
 from dataclasses import replace
 
 from ...facts import Event, Framework, Need
-from ...findings import NOTE, Draft, Fix
+from ...findings import NOTE, Draft, Fix, Manual
 from ...fixes import shell
-from ...fixes.actions import Install
+from ...fixes.actions import Install, SetInShell
 from ...fixes.libraries import supply as supply_needs
-from ...fixes.steps import fix_of
+from ...fixes.steps import commands_of, fix_of
 from ...logs.messages import REMARK
 from ...tables import libraries, messages
 from ...tables.versions import major
 from ...text import Text, Words, joined, sentences
-from .case import CERTAIN, LIKELY, NAME, POSSIBLE, RULES, Case, together
+from .case import CERTAIN, LIKELY, NAME, POSSIBLE, RULES, Case
 
 # Frameworks try these at start, and run without them.
 OPTIONAL = re.compile(r"nvinfer.*|nvonnxparser|cupti|ibverbs|mlx5|rdmacm|nccl-(net|tuner|profiler).*|nvjpeg|cufile|tpu")
@@ -92,12 +92,12 @@ def supply(case: Case, name: str, *others: str) -> Fix:
     family = libraries.family_of(name)
     advice, system = messages.advice_on_library(family, case.has), _from_system(case, family)
     if advice and advice.fix:
-        return together(system if system.commands else "", advice.fix(name=name), *case.steps(advice))
-    if system.commands:
+        return Fix(system if system.actions else "", advice.fix(name=name), *case.steps(advice))
+    if system.actions:
         return system
     fix = _from_nvidia(case, [one for one in (name, *others) if libraries.pip_component(libraries.family_of(one))])
     usual = sentences(RULES["log-library-missing"].fix(variable=case.library_path), _link(name, family))
-    find = () if case.has("windows") else (f"find / -name {shell.quote(name + '*')} 2>/dev/null",)
+    find = None if case.has("windows") else Manual(f"find / -name {shell.quote(name + '*')} 2>/dev/null")
     return fix or Fix(usual, find)
 
 
@@ -120,12 +120,12 @@ def _from_system(case: Case, family: str) -> Fix:
     if case.has("windows") or not packages:
         return Fix(text)
     if host.os_family == "rhel" and "rhel" in packages:
-        return Fix(text, (shell.as_root(host, f"yum install -y {packages['rhel']}"),))
+        return Fix(text, Manual(shell.as_root(host, f"yum install -y {packages['rhel']}")))
     if "debian" in packages:
         steps = ("apt-get update", f"apt-get install -y {packages['debian']}")
-        return Fix(text, tuple(shell.as_root(host, step) for step in steps))
+        return Fix(text, Manual(*(shell.as_root(host, step) for step in steps)))
     in_conda = "conda" in packages and "conda" in case.facts.python.executable
-    return Fix(text, (f"conda install -y -c conda-forge {packages['conda']}",) if in_conda else ())
+    return Fix(text, Manual(f"conda install -y -c conda-forge {packages['conda']}") if in_conda else None)
 
 
 def _from_nvidia(case: Case, names: list[str]) -> Fix | None:
@@ -137,17 +137,17 @@ def _from_nvidia(case: Case, names: list[str]) -> Fix | None:
         # Paddle 2 opens its libraries by their bare names. Its default build is for CUDA 11, with cuDNN 8.
         ours = ours or "11.8"
         names = [*names, f"libcudnn.so.{7 if major(ours) < 11 else 8}", "libcublas.so"] if family == "cudnn" else names
-        return together(wheels(case, names, ours, "paddle"), _link(name, family))
+        return Fix(wheels(case, names, ours, "paddle"), _link(name, family))
     if not theirs:
         usual = "10.2" if family == "cudnn" and major(suffix) < 8 else "11.8" if case.framework == "paddle" else "12.0"
         version = ours or usual
         if family == "cudnn" and case.has("windows") and major(version) > 10:
             names = [*names, f"cublas64_{major(version)}.dll"]  # cuDNN loads cuBLAS, and stops without it
-        return together(OF_CUDNN(major=major(suffix)) if family == "cudnn" else "", wheels(case, names, version))
+        return Fix(OF_CUDNN(major=major(suffix)) if family == "cudnn" else "", wheels(case, names, version))
     version = ours if major(ours) == major(theirs) else suffix if "." in suffix else f"{theirs}.2"
     has_one_build = case.framework == "tensorflow"  # for each release
     other_build = "" if version == ours or has_one_build else OR_OTHER_BUILD(ours=ours or YOURS)
-    return together(
+    return Fix(
         OF_CUDA(name=name, cuda=version if theirs == "10" else theirs), other_build, wheels(case, names, version)
     )
 
@@ -162,9 +162,11 @@ def wheels(case: Case, names: list[str], cuda: str, package: str = "the program"
     facts = replace(case.facts, host=host, needs=tuple(needs), frameworks=(opener,) if package == "paddle" else ())
     fix = supply_needs(facts, [*needs], cuda)
     home = "%USERPROFILE%" if host.system == "windows" else "$HOME"
-    commands = tuple(command.replace(UNKNOWN_HOME, home) for command in fix.commands)
+    commands = tuple(command.replace(UNKNOWN_HOME, home) for command in commands_of(facts, fix.actions))
     titles = joined(dict.fromkeys(libraries.title(need.family) for need in needs))
-    return Fix(ADD(libraries=titles, cuda=major(cuda), variable=case.library_path) if commands else fix.text, commands)
+    return Fix(
+        ADD(libraries=titles, cuda=major(cuda), variable=case.library_path) if commands else fix.text, Manual(*commands)
+    )
 
 
 def missing(case: Case) -> list[Draft]:
@@ -175,7 +177,7 @@ def missing(case: Case) -> list[Draft]:
         name, ours = event.values["library"], str(major(case.cuda))
         if case.cuda and libraries.cuda_of(name) not in ("", ours):
             message = OTHER_CUDA(name=name, theirs=libraries.cuda_of(name), ours=ours)
-            fix = together(OTHER_CUDA_FIX(ours=ours), supply(case, "libcudnn.so"))
+            fix = Fix(OTHER_CUDA_FIX(ours=ours), supply(case, "libcudnn.so"))
             return case.report(CONFLICT, event, "paddle-banner", confidence=LIKELY, message=message, fix=fix)
     names = list(
         dict.fromkeys(re.sub(r".*\.(dll|so);", "", event.values["library"]) for event in events)
@@ -212,7 +214,7 @@ def conflicts(case: Case) -> list[Draft]:
     title = next(filter(None, map(_owner, symbols)), "")
     of_cudnn = any("cudnn" in event.quote.text.lower() for event in symbols)
     text = RULES[CONFLICT].fix(variable=case.library_path)
-    clean = () if case.has("windows") else (shell.unset_variable(case.facts.host, case.library_path),)
+    clean = None if case.has("windows") else SetInShell(case.library_path, None)
     # Frameworks check shapes first. If cuBLAS still rejects a product, it is often paired with a foreign cuBLASLt.
     refusals = ("CUBLAS_STATUS_INVALID_VALUE", "CUBLAS_STATUS_NOT_SUPPORTED")
     failures = [] if case.has("progress", "bf16-failed") else case.all("gpu-call-failed")
@@ -222,7 +224,7 @@ def conflicts(case: Case) -> list[Draft]:
         *symbols,
         confidence=LIKELY,
         library=NAME(name=title) if title else A_LIBRARY,
-        fix=Fix(sentences(text, OR_UPGRADE(library=title) if title else ""), clean),
+        fix=Fix(text, OR_UPGRADE(library=title) if title else "", clean),
         explained_by=["cudnn-mismatch"] if of_cudnn else [],
     ) or case.report(CONFLICT, *refused, confidence=POSSIBLE, message=OTHER_CUBLAS, fix=Fix(text, clean), rank=1)
 

@@ -6,9 +6,10 @@ import re
 from typing import NamedTuple
 
 from ...facts import Event
-from ...findings import Draft
+from ...findings import Draft, Fix, Manual
+from ...fixes.actions import SetInShell
 from ...text import Text, size
-from .case import CERTAIN, LIKELY, MESSAGE_LINES, POSSIBLE, RULES, Case, together
+from .case import CERTAIN, LIKELY, MESSAGE_LINES, POSSIBLE, RULES, Case
 from .cures import of_clue
 
 GIB = 2**30
@@ -101,26 +102,26 @@ def _allocation_failed(case: Case) -> list[Draft]:
     wanted, free, total, own, cached = numbers = _numbers(case)
     sizes = {name: size(value) for name, value in numbers._asdict().items() if value is not None}
     smaller = of_clue(case, "out-of-memory", RULES[WORKLOAD].fix)
-    fix, message, confidence = together(smaller, OR_OTHERS), None, LIKELY
+    fix, message, confidence = Fix(smaller, OR_OTHERS), None, LIKELY
     if case.has("server-workers"):
-        fix = together(EACH_WORKER, fix)
+        fix = Fix(EACH_WORKER, fix)
     if wanted and total and wanted > total:
         fix, message, confidence = smaller, TOO_LARGE(**sizes), CERTAIN
     elif total and free is not None and own is not None:
         others, asked = total - free - own, wanted or free
         if others > max(OVERHEAD, total * OTHERS_SHARE) and asked + own < total and asked >= free / 2:
             message = OTHERS_SUM(others=size(others), **sizes)
-            return case.report(OCCUPIED, "out-of-memory", message=message, commands=["nvidia-smi"])
+            return case.report(OCCUPIED, "out-of-memory", message=message, fix=Manual("nvidia-smi"))
         fragments = FRAGMENTED(**sizes) if cached and cached > max(asked, total / 10) else ""
         room = HAD_ROOM(**sizes) if free > asked + GIB else ""
         shared = ALSO_OTHERS(others=size(others)) if others > OVERHEAD else ""
-        fix, message = together(smaller, fragments, room, shared), OWN_SUM(**sizes)
+        fix, message = Fix(smaller, fragments, room, shared), OWN_SUM(**sizes)
         confidence = LIKELY if room or shared else CERTAIN
     elif case.has("self-test"):  # it needs a few megabytes
-        return case.report(OCCUPIED, "out-of-memory", "self-test", confidence=LIKELY, commands=["nvidia-smi"])
+        return case.report(OCCUPIED, "out-of-memory", "self-test", confidence=LIKELY, fix=Manual("nvidia-smi"))
     elif own is None and (case.has("says-neighbour") or _full_from_the_start(case, wanted)):
         signs = (*_full_cards(case)[:1], *case.all("says-neighbour", "out-of-memory"))
-        return case.report(OCCUPIED, *signs, confidence=POSSIBLE, commands=["nvidia-smi"])
+        return case.report(OCCUPIED, *signs, confidence=POSSIBLE, fix=Manual("nvidia-smi"))
     elif wanted and free is not None and sizes["wanted"] != sizes["free"]:
         message = (CARD_SUM if total else FREE_SUM)(**sizes)
     return case.report(WORKLOAD, "out-of-memory", confidence=confidence, message=message, fix=fix)
@@ -130,13 +131,12 @@ def _reservation_failed(case: Case) -> list[Draft]:
     wanted, free = (case.log.value("reservation-failed", name) for name in ("wanted", "free"))
     if wanted and free:
         message = RESERVATION_SUM(wanted=size(int(wanted)), free=size(int(free)))
-        commands = ["nvidia-smi", case.export(PADDLE_FRACTION, "0.5")]
-        return case.report(RESERVATION, "reservation-failed", message=message, commands=commands)
+        fix = Fix(Manual("nvidia-smi"), SetInShell(PADDLE_FRACTION, "0.5"))
+        return case.report(RESERVATION, "reservation-failed", message=message, fix=fix)
     shares = map(_bytes, case.log.values("memory-fraction", "fraction"))
     if any(share >= WHOLE_CARD for share in shares) and case.has("gpu-call-failed", "library-no-memory"):
         signs = ("memory-fraction", "library-no-memory", "gpu-call-failed")
-        commands = [case.export(PADDLE_FRACTION, "0.9")]
-        return case.report(RESERVATION, *signs, confidence=LIKELY, commands=commands)
+        return case.report(RESERVATION, *signs, confidence=LIKELY, fix=SetInShell(PADDLE_FRACTION, "0.9"))
     if not case.has("reservation-failed"):
         return []
     return case.report(
@@ -166,7 +166,7 @@ def gpu_memory(case: Case) -> list[Draft]:
     # A pool that cannot grow fails like one that cannot start. What the job holds tells them apart.
     if case.has("out-of-memory") and (_numbers(case).own or not case.has("reservation-failed")):
         return _allocation_failed(case)
-    full_card = case.report(OCCUPIED, *_on_a_full_card(case), confidence=POSSIBLE, commands=["nvidia-smi"])
+    full_card = case.report(OCCUPIED, *_on_a_full_card(case), confidence=POSSIBLE, fix=Manual("nvidia-smi"))
     return _reservation_failed(case) or full_card
 
 

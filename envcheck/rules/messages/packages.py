@@ -6,13 +6,13 @@ from typing import Any
 
 from ...facts import Event
 from ...facts.software import normalised
-from ...findings import Draft, Fix
+from ...findings import Draft, Fix, Manual
 from ...tables import breaks, builds, messages
 from ...tables.breaks import Break, Releases
 from ...tables.versions import major, older, parts, short
 from ...text import Text
 from . import cures
-from .case import CERTAIN, FRAMEWORKS, LIKELY, POSSIBLE, Case, together
+from .case import CERTAIN, FRAMEWORKS, LIKELY, POSSIBLE, Case
 
 VERSIONS = "log-package-versions"
 CODES = {"numpy": "log-numpy-mismatch", "protobuf": "log-protobuf-mismatch"}
@@ -82,7 +82,7 @@ def known_break(case: Case) -> list[Draft]:
                 event,
                 confidence=CERTAIN if is_any else LIKELY,
                 message=(ANY_BREAK if is_any else BREAK)(package=row.package, other=row.other),
-                fix=together(fix, other_way),
+                fix=Fix(fix, other_way),
                 explained_by=["python-package-too-new"],
             )
     return []
@@ -134,15 +134,15 @@ def modules(case: Case) -> list[Draft]:
 
 def _supply(case: Case, module: str) -> Fix | None:
     name = module if module in builds.FRAMEWORKS else messages.supplier(module)
-    return together(cures.install(case, Releases(name)), SAME_PYTHON) if name else None
+    return Fix(cures.install(case, Releases(name)), SAME_PYTHON) if name else None
 
 
 def _reinstall(case: Case, module: str) -> Fix:
     """A framework's build and OpenCV's edition may not be those of the default name."""
     name = "" if module in (*FRAMEWORKS, "cv2") else messages.supplier(module)
     wanted = f"{name}=={case.versions[name]}" if name in case.versions else name
-    commands = (case.pip("install", "--force-reinstall", "--no-deps", wanted),) if name else ()
-    return Fix(DAMAGED_FIX(name=module), commands)
+    again = Manual(case.pip("install", "--force-reinstall", "--no-deps", wanted)) if name else None
+    return Fix(DAMAGED_FIX(name=module), again)
 
 
 def skew(case: Case, event: Event, module: str, caller: str, **details: Any) -> list[Draft]:
@@ -158,10 +158,10 @@ def skew(case: Case, event: Event, module: str, caller: str, **details: Any) -> 
             key=lambda build: parts(build.version),
         )
         text = FRAMEWORK_SKEW(name=builds.title(name), version=version, caller=f"`{caller}`" if caller else TOOLKIT)
-        fix = together(text, cures.install(case, Releases(name, f">={short(target.version)},<={target.version}")))
+        fix = Fix(text, cures.install(case, Releases(name, f">={short(target.version)},<={target.version}")))
     elif name in builds.FRAMEWORKS and not major(version):
         text = FRAMEWORK_SKEW(name=builds.title(name), version=INSTALLED, caller=f"`{caller}`" if caller else TOOLKIT)
-        fix = together(text, cures.install(case, Releases(name)))
+        fix = Fix(text, cures.install(case, Releases(name)))
     else:
         name = builds.distributions(name)[-1] if name in builds.FRAMEWORKS else name
         earlier = f"{name}<{short(version)}" if major(version) or short(version) > "0.0" else EARLIER(name=name)
@@ -181,10 +181,10 @@ def upgrade(case: Case, module: str) -> Fix | None:
     return Fix(UPGRADE(name=name), _upgrading(case, name))
 
 
-def _upgrading(case: Case, *names: str) -> tuple[str, ...]:
+def _upgrading(case: Case, *names: str) -> Manual | None:
     """A folder in a traceback is only a module's name, which on the index may be a stranger's project."""
     known = [name for name in names if name in case.versions or messages.is_distribution(name)]
-    return (case.pip("install", "--upgrade", *known),) if known else ()
+    return Manual(case.pip("install", "--upgrade", *known)) if known else None
 
 
 def ahead_of_paddle(case: Case) -> list[Draft]:

@@ -9,7 +9,7 @@ from ...facts import Facts
 from ...findings import NOTE, Finding
 from ...logs.ranks import Failure
 from ...text import Text, joined
-from .case import POSSIBLE, Case
+from .case import POSSIBLE, RULES, Case
 
 STOPPED = re.compile(r"SIGTERM|Termination signal|SignalException|KeyboardInterrupt")  # by the launcher
 NAMED = 4  # of the later logs
@@ -27,7 +27,7 @@ def failure_in(facts: Facts, findings: Sequence[Finding]) -> Failure | None:
     evidence = "\n".join(finding.evidence) if finding else ""
     # Versions that do not fit are stated in every rank's log, and are no failure of one.
     quoted = [one for one in case.log.events if one.quote.text in evidence and not one.signature.startswith("says-")]
-    firm = finding and finding.confidence != POSSIBLE and (case.failures or finding.code.startswith("log-"))
+    firm = finding and finding.confidence != POSSIBLE and (case.failures or finding.code in RULES)
     events = (quoted[::-1] if firm else []) or case.failures or (quoted if finding else [])
     if not events:
         return None

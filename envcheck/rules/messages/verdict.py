@@ -88,8 +88,8 @@ def check_own_output(facts: Facts) -> Iterator[Draft]:
 
 def annotate(drafts: list[Draft], facts: Facts) -> list[Draft]:
     """Weigh the general rules' predictions against what the log shows, and say how to confirm each finding."""
-    shown = [draft for draft in drafts if draft.code.startswith("log-")]
-    general = [draft for draft in drafts if not draft.code.startswith("log-")]
+    shown = [draft for draft in drafts if draft.from_log]
+    general = [draft for draft in drafts if not draft.from_log]
     if not facts.saw("log-only"):
         return general + [_beside_live_facts(draft, facts, general, shown) for draft in firmest(shown)]
     case = cases(facts)[0]
@@ -166,7 +166,7 @@ def firmest(drafts: list[Draft]) -> list[Draft]:
 
 
 def _is_inferred(draft: Draft) -> bool:
-    return draft.code.startswith("log-") and draft.rank in (BY_FAMILY, BY_EXCEPTION)
+    return draft.from_log and draft.rank in (BY_FAMILY, BY_EXCEPTION)
 
 
 def _with_confirmation(draft: Draft) -> Draft:
