@@ -32,15 +32,15 @@ with atheris.instrument_imports(include=["envcheck"]):
     from envcheck.binaries.bundles import read_bundle
     from envcheck.errors import InputError
     from envcheck.facts import Facts
-    from envcheck.output.compare import compare
-    from envcheck.output.redact import redact
-    from envcheck.output.saved import parse_saved
-    from envcheck.output.ticket import ticket
     from envcheck.probes.files import LARGEST
     from envcheck.probes.image.collect import collect_image
     from envcheck.probes.image.opening import opened
     from envcheck.probes.options import Options
     from envcheck.probes.targets import target_gpus
+    from envcheck.reports.diff import compare
+    from envcheck.reports.read import parse_saved
+    from envcheck.reports.redact import redact
+    from envcheck.reports.ticket import ticket
     from envcheck.rules import judge
     from tests.logs import cases, harness, promises
     from tests.reports import machines

@@ -21,9 +21,10 @@ MAY_IMPORT = {
     "requirements": {"facts", "tables", "queries"},
     "fixes": {"facts", "frameworks", "findings", "tables", "queries"},
     "rules": {"facts", "frameworks", "findings", "result", "tables", "queries", "fixes", "logs"},
-    "output": {"facts", "frameworks", "findings", "result", "tables", "queries", "logs"},
+    "output": {"facts", "frameworks", "findings", "result", "tables", "queries"},
+    "reports": {"facts", "findings", "result", "tables", "queries", "output"},
     "api": {"requirements", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
-    "cli": {"api", "fixes", "facts", "findings", "result", "output", "rules"},
+    "cli": {"api", "fixes", "facts", "findings", "result", "output", "reports", "rules"},
 }
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent != PACKAGE or not path.stem.startswith("__")]
 

@@ -12,7 +12,7 @@ from typing import Sequence
 
 from ..errors import InputError
 from ..findings import EXIT_STATUS
-from ..output.plain import one_line
+from ..output.sanitize import one_line
 from . import console
 from .arguments import parse
 

@@ -11,7 +11,7 @@ from argparse import Namespace
 from typing import Any, Callable, Iterator, TextIO
 
 from ..errors import InputError
-from ..output.plain import one_line
+from ..output.sanitize import one_line
 
 CHINESE = 0x04  # Windows' primary language id
 PROGRESS_WIDTH = 60

@@ -6,8 +6,8 @@ import os
 from argparse import Namespace
 
 from ..errors import InputError
-from ..output.compare import compare
-from ..output.plain import one_line
+from ..output.sanitize import one_line
+from ..reports.diff import compare
 from . import console
 from .replay import replayed
 from .results import judging_of

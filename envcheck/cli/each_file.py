@@ -14,7 +14,7 @@ from ..api.requirements import read_requirements
 from ..errors import EmptyInput, InputError
 from ..findings import EXIT_STATUS
 from ..output.annotations import annotated, annotation
-from ..output.plain import one_line
+from ..output.sanitize import one_line
 from ..output.terminal import render
 from . import BAD_INPUT, console
 from .arguments import Parser

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from ..api.requirements import observe_for_advice
 from ..findings import EXIT_STATUS
-from ..output.plain import one_line
+from ..output.sanitize import one_line
 from ..output.terminal import render_recommendation
 from ..rules.recommendation import recommend
 from . import console

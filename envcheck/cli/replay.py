@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from ..api.judging import Judging
 from ..findings import verdict
-from ..output.saved import read_saved
+from ..reports.read import read_saved
 from ..result import Result
 from ..text import Text
 from . import console

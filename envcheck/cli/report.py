@@ -7,10 +7,10 @@ from argparse import Namespace
 from ..api.judging import Judging, rule_named
 from ..api.logs import log_files, with_logs
 from ..errors import InputError
-from ..output.plain import one_line
-from ..output.redact.findings import redacted_result
-from ..output.save import check_destination, save
-from ..output.ticket import privacy_notice, ticket
+from ..output.sanitize import one_line
+from ..reports.redact.findings import redacted_result
+from ..reports.ticket import privacy_notice, ticket
+from ..reports.write import check_destination, save
 from ..text import Text
 from . import console
 from .check import facts_of

@@ -1,1 +1,1 @@
-"""Text, JSON, the ticket, redaction and comparison. Nothing here judges."""
+"""A result as text for a terminal, a script or GitHub's annotations. Nothing here judges."""

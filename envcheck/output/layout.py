@@ -7,7 +7,7 @@ from typing import Callable, Iterator, NamedTuple, Sequence
 from ..findings import Finding
 from ..result import Plan, Result
 from ..text import Text, say
-from .plain import one_line
+from .sanitize import one_line
 from .script import dockerfile_lines
 
 SEVERITIES = {"error": Text("error", "错误"), "warning": Text("warning", "警告"), "note": Text("note", "提示")}

@@ -7,7 +7,7 @@ from typing import Iterator, Sequence
 from ..facts import Facts
 from ..result import Result
 from ..text import Text
-from .plain import one_line
+from .sanitize import one_line
 
 NOTHING = Text("envcheck found nothing to fix for {python}.", "envcheck 没有发现 {python} 需要修复的问题。")
 HEADING = Text("envcheck's plan for {python}", "envcheck 为 {python} 生成的修复方案")

@@ -9,9 +9,9 @@ from ..findings import NOTE
 from ..result import Recommendation, Result
 from ..tables.libraries import is_part
 from ..text import Text, Words, say
-from . import grids, layout, overview
+from . import layout, overview, tables
 from .columns import columns
-from .plain import one_line
+from .sanitize import one_line
 
 COLOURS = {"error": "1;31", "fail": "1;31", "warning": "1;33", "unknown": "1;33", "pass": "1;32", "note": "36"}
 TO_FIX = Text("To fix it (`envcheck fix` prints this as a script):", "修复方案（`envcheck fix` 可将其输出为脚本）：")
@@ -27,8 +27,8 @@ def render(result: Result, verbose: bool = False, colour: bool = False) -> str:
         indent="  ",
     )
     blocks = [aligned(overview.summary(facts), lang)]
-    blocks += [aligned([table.headers, *table.rows], lang) for table in grids.tables(facts)]
-    blocks += [aligned(grids.inspected(facts), lang)]
+    blocks += [aligned([table.headers, *table.rows], lang) for table in tables.of(facts)]
+    blocks += [aligned(tables.inspected(facts), lang)]
     blocks += [aligned(_details(facts), lang)] if verbose else []
     # A note takes one line, unless it is all that a log has to show.
     whole = [one for one in result.findings if verbose or one.severity != NOTE or facts.saw("log-only")]

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from envcheck.facts import Binary, CodeGroup, Facts, Gpu
-from envcheck.output.redact import redact
 from envcheck.output.terminal import render
-from envcheck.output.ticket import ticket
+from envcheck.reports.redact import redact
+from envcheck.reports.ticket import ticket
 from envcheck.rules import judge
 from tests.golden.test_golden import ROWS, recorded
 

@@ -7,9 +7,9 @@ import pytest
 from envcheck.facts import Facts, Listing, Log
 from envcheck.findings import CAUSES, SEVERITIES, Rule
 from envcheck.output import terminal
-from envcheck.output.redact import redact
-from envcheck.output.saved import parse_saved
-from envcheck.output.ticket import ticket
+from envcheck.reports.read import parse_saved
+from envcheck.reports.redact import redact
+from envcheck.reports.ticket import ticket
 from envcheck.rules import all_rules, judge
 from envcheck.rules.discovery import checks, modules
 from envcheck.rules.driver import versions as driver

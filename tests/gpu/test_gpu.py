@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 import envcheck
-from envcheck.output.redact import redact
-from envcheck.output.saved import read_saved
 from envcheck.output.terminal import render
-from envcheck.output.ticket import ticket
 from envcheck.queries import states
+from envcheck.reports.read import read_saved
+from envcheck.reports.redact import redact
+from envcheck.reports.ticket import ticket
 from envcheck.rules import judge
 
 RECORDINGS = Path(__file__).parent / "recordings"

@@ -15,12 +15,12 @@ import zstandard
 
 import envcheck
 from envcheck.binaries import decoders, stream
-from envcheck.output.redact import redact
 from envcheck.output.script import script
 from envcheck.output.terminal import render
 from envcheck.probes.files import LOCAL
 from envcheck.probes.image import tree
 from envcheck.probes.software.static_python import read_interpreter
+from envcheck.reports.redact import redact
 from tests import machines, simulator
 from tests.binaries.build import tarball
 from tests.images import build

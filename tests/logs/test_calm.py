@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from envcheck.output import terminal, ticket
+from envcheck.output import terminal
+from envcheck.reports import ticket
 from envcheck.rules import judge
 
 from ..golden.test_golden import recorded

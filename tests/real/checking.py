@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from envcheck.output.saved import parse_saved
+from envcheck.reports.read import parse_saved
 from envcheck.rules import judge
 from tests import stacks
 from tests.checks.test_rules import assert_replays

@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 from envcheck.facts import Framework
-from envcheck.output.saved import parse_saved
 from envcheck.probes.running.processes import Children
 from envcheck.probes.running.runner import Runner
+from envcheck.reports.read import parse_saved
 from envcheck.rules import judge
 from envcheck.tables.frameworks import description
 from tests import stacks

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from envcheck.output.saved import read_saved
+from envcheck.reports.read import read_saved
 from tests.simulator import Gpu, machine
 
 SEARCH = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from envcheck.cli import main
-from envcheck.output.redact import redact
-from envcheck.output.saved import parse_saved
-from envcheck.output.ticket import ticket
+from envcheck.reports.read import parse_saved
+from envcheck.reports.redact import redact
+from envcheck.reports.ticket import ticket
 from envcheck.rules import judge
 from tests import simulator
 from tests.logs import harness

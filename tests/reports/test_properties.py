@@ -10,9 +10,9 @@ import pytest
 from envcheck.errors import InputError
 from envcheck.facts import Facts, Host, Library, Run
 from envcheck.facts.codec import from_json, to_json
-from envcheck.output.redact import NAMES, redact
-from envcheck.output.redact.walk import strings
-from envcheck.output.saved import parse_saved
+from envcheck.reports.read import parse_saved
+from envcheck.reports.redact import NAMES, redact
+from envcheck.reports.redact.walk import strings
 from envcheck.result import Result
 
 from .generate import any_facts, readable_facts, soup

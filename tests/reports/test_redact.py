@@ -7,9 +7,9 @@ import pytest
 
 from envcheck.facts import Event, Facts, Gpu, Host, Library, Log, Package, Python, Quote, Run
 from envcheck.facts.codec import to_json
-from envcheck.output.redact import redact
 from envcheck.probes.machine.host import VARIABLES
 from envcheck.queries.visible import select
+from envcheck.reports.redact import redact
 from envcheck.rules import judge
 from envcheck.tables import load
 from tests.simulator import uuid

@@ -8,7 +8,7 @@ import pytest
 
 from envcheck.facts.codec import to_json
 from envcheck.findings import Finding
-from envcheck.output.saved import read_saved
+from envcheck.reports.read import read_saved
 from envcheck.result import PlanStep
 from envcheck.rules import judge
 

@@ -14,9 +14,9 @@ from envcheck.api.judging import rule_named
 from envcheck.cli import main
 from envcheck.facts import Run
 from envcheck.logs import join
-from envcheck.output.redact import redact
-from envcheck.output.redact.findings import redacted_result
-from envcheck.output.ticket import ticket
+from envcheck.reports.redact import redact
+from envcheck.reports.redact.findings import redacted_result
+from envcheck.reports.ticket import ticket
 from envcheck.rules import judge
 from tests.golden.test_golden import ROWS, recorded
 from tests.images import build

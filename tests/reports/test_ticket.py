@@ -6,13 +6,13 @@ import pytest
 
 from envcheck.facts import Facts, Run, Step
 from envcheck.findings import Finding
-from envcheck.output import markdown
-from envcheck.output.plain import UNPRINTABLE
-from envcheck.output.redact import redact
-from envcheck.output.redact.aliases import KINDS as ALIAS_KINDS
-from envcheck.output.redact.aliases import UUIDS
-from envcheck.output.saved import parse_saved
-from envcheck.output.ticket import ISSUE_BODY, KINDS, TOO_LONG, ticket
+from envcheck.output.sanitize import UNPRINTABLE
+from envcheck.reports import markdown
+from envcheck.reports.read import parse_saved
+from envcheck.reports.redact import redact
+from envcheck.reports.redact.aliases import KINDS as ALIAS_KINDS
+from envcheck.reports.redact.aliases import UUIDS
+from envcheck.reports.ticket import ISSUE_BODY, KINDS, TOO_LONG, ticket
 from envcheck.rules import judge
 
 from .generate import readable_facts, soup

@@ -6,7 +6,7 @@ import pytest
 
 from envcheck.facts import Library
 from envcheck.output import terminal
-from envcheck.output.saved import parse_saved
+from envcheck.reports.read import parse_saved
 from envcheck.rules import judge
 
 from .cases import CASES, CPU_INDEX, CUPY_FROZEN

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from envcheck.facts import Facts, Package, Run, Step
-from envcheck.output.redact import redact
+from envcheck.reports.redact import redact
 from envcheck.tables import breaks, imports
 
 ROWS = breaks.all_breaks()

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from ...api.environments import refuse_bad_options
 from ...errors import InputError
-from ...output.plain import one_line
+from ...output.sanitize import one_line
 from ...text import Text
 from .. import console
 from ..results import judging_of

@@ -11,7 +11,7 @@ from ...api.judging import Judging
 from ...api.logs import read_output, with_logs
 from ...errors import InputError
 from ...findings import NOTE
-from ...output.plain import one_line
+from ...output.sanitize import one_line
 from ...output.terminal import render
 from ...result import Result
 from ...text import Text

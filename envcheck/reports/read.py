@@ -17,9 +17,9 @@ from ..facts.codec import ShapeError, from_json
 from ..facts.runs import STEP_STATUSES
 from ..facts.software import BINARY_STATUSES
 from ..findings import EXIT_STATUS, SEVERITIES, Finding
+from ..output.sanitize import one_line
 from ..result import SCHEMA_VERSION
 from ..text import ESCAPES, decode
-from .plain import one_line
 
 MARK = "<!-- envcheck report -->"  # a ticket's first line
 # A real report is under 200 kB and 8 levels deep, and has no list of more than a few hundred items.

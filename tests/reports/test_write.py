@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from envcheck.errors import InputError
-from envcheck.output.save import check_destination, save
+from envcheck.reports.write import check_destination, save
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
@@ -115,7 +115,7 @@ def test_a_full_disk_leaves_what_was_there(monkeypatch, destination):
 def test_a_write_that_the_kernel_stops_halfway_leaves_what_was_there():
     Path("old.md").write_text("old")
     script = (
-        "import resource; from envcheck.output.save import save;"
+        "import resource; from envcheck.reports.write import save;"
         "resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)); save('x' * 50_000, 'old.md')"
     )
     root = str(Path(__file__).parents[2])

@@ -43,7 +43,7 @@ class Table(NamedTuple):
     rows: list[list[Words]]
 
 
-def tables(facts: Facts) -> list[Table]:
+def of(facts: Facts) -> list[Table]:
     if facts.saw("named-files"):
         found = [_files(facts)]
     elif facts.saw("image") or (facts.listing and facts.for_targets):

@@ -7,14 +7,14 @@ from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from ..errors import InputError
 from ..findings import NOTE, Finding
+from ..output.columns import columns, width
+from ..output.overview import VERDICTS
+from ..output.sanitize import one_line
 from ..result import SCHEMA_VERSION, Result
 from ..tables import load
 from ..text import Text, Words, say
-from .columns import columns
-from .overview import VERDICTS
-from .plain import one_line, width
+from .diff_fields import label, traits
 from .redact import redact
-from .traits import label, traits
 
 WORST_FIRST = ("fail", "unknown", "pass")
 # Text stays readable for any fleet. JSON has everything.

@@ -1,7 +1,6 @@
 """Text from a machine or a log stays text."""
 
 import re
-import unicodedata
 
 from ..text import ESCAPES
 
@@ -16,12 +15,3 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return re.sub(r"\s*[\n\t]\s*", " ", printable(text))
-
-
-def width(text: str) -> int:
-    """In terminal columns."""
-    return len(text) if text.isascii() else sum(map(_width, text))
-
-
-def _width(character: str) -> int:
-    return 0 if unicodedata.combining(character) else 2 if unicodedata.east_asian_width(character) in "WF" else 1

@@ -8,9 +8,9 @@ import pytest
 from envcheck.errors import InputError
 from envcheck.facts import Package, Step
 from envcheck.findings import CAUSES
-from envcheck.output.compare import MOST_GROUPS, compare
-from envcheck.output.plain import UNPRINTABLE
-from envcheck.output.redact import redact
+from envcheck.output.sanitize import UNPRINTABLE
+from envcheck.reports.diff import MOST_GROUPS, compare
+from envcheck.reports.redact import redact
 from envcheck.rules import judge
 from envcheck.tables import load
 

@@ -8,7 +8,7 @@ from typing import Any, Iterable, Sequence
 
 from tabulate import tabulate
 
-from .plain import UNPRINTABLE, one_line, printable
+from ..output.sanitize import UNPRINTABLE, one_line, printable
 
 ACTIVE = (
     r"[\\*\[\]<>&|~$`]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])"  # inside a word, as in sm_90, an underscore means nothing

@@ -11,7 +11,7 @@ from itertools import count
 from typing import Iterable
 
 from ..errors import InputError
-from .plain import one_line
+from ..output.sanitize import one_line
 
 STEM = "envcheck-report"
 

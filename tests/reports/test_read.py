@@ -12,9 +12,9 @@ from email.message import EmailMessage
 import pytest
 
 from envcheck.errors import InputError
-from envcheck.output import saved
-from envcheck.output.saved import parse_saved, read_saved
-from envcheck.output.ticket import ticket
+from envcheck.reports import read
+from envcheck.reports.read import parse_saved, read_saved
+from envcheck.reports.ticket import ticket
 from envcheck.result import SCHEMA_VERSION
 from envcheck.rules import judge
 
@@ -156,7 +156,7 @@ def test_gzip_is_read_within_the_limit_and_its_damage_is_named(tmp_path):
     path, packed = tmp_path / "report.md.gz", gzip.compress(TICKET.encode())
     path.write_bytes(packed)
     assert read_saved(str(path)).facts == FACTS
-    for data, words in ((gzip.compress(b" " * (saved.MOST_BYTES + 1), 1), "larger than"), (packed[:-200], "damaged")):
+    for data, words in ((gzip.compress(b" " * (read.MOST_BYTES + 1), 1), "larger than"), (packed[:-200], "damaged")):
         path.write_bytes(data)
         with pytest.raises(InputError, match=words):
             read_saved(str(path))
@@ -187,10 +187,10 @@ REFUSED = {
     "is empty": ["", " \n"],
     "no envcheck report": ["Segmentation fault", "[1]", '{"a": 1}', "\x7fELF\0\0\1"],
     "several reports": [TICKET + ticket(judge(machine()))],
-    "larger than 16 MiB": [" " * saved.MOST_BYTES + JSON],
-    "levels deep": ['{"schema_version":1,"facts":' + "[" * n + "]" * n + "}" for n in (saved.MOST_DEPTH, 200_000)],
-    "more than 4096 items": [with_keys(facts={"mode": "live", "gpus": [{"id": "0"}] * (saved.MOST_ITEMS + 1)})],
-    "more than 256 GPUs": [with_keys(facts={"mode": "live", "gpus": [{"id": "0"}] * (saved.MOST_GPUS + 1)})],
+    "larger than 16 MiB": [" " * read.MOST_BYTES + JSON],
+    "levels deep": ['{"schema_version":1,"facts":' + "[" * n + "]" * n + "}" for n in (read.MOST_DEPTH, 200_000)],
+    "more than 4096 items": [with_keys(facts={"mode": "live", "gpus": [{"id": "0"}] * (read.MOST_ITEMS + 1)})],
+    "more than 256 GPUs": [with_keys(facts={"mode": "live", "gpus": [{"id": "0"}] * (read.MOST_GPUS + 1)})],
     "digits": ['{"schema_version":' + "9" * 1_000_000 + "}"],
     "more than 50 reports": ['{"schema_version"\n' * 100_000],
 }

@@ -6,12 +6,12 @@ from typing import Iterator
 
 from ..facts import Facts, Log, Quote
 from ..findings import NOTE
+from ..output import layout, overview, tables
+from ..output.sanitize import one_line
 from ..result import Result
 from ..text import Text, joined, say
-from . import grids, layout, overview
 from .markdown import code, fenced, inline, json_block, table
-from .plain import one_line
-from .saved import MARK, START
+from .read import MARK, START
 
 ISSUE_BODY = 65_536  # the most characters that GitHub takes
 MOST_LOG_LINES = 40  # that are shown of one log; the JSON has the rest
@@ -94,7 +94,7 @@ def _blocks(result: Result) -> Iterator[str]:
 def _environment(facts: Facts, lang: str) -> Iterator[str]:
     versions = [*overview.summary(facts), (overview.SYSTEM, overview.system(facts.host)), *overview.compilers(facts)]
     yield table([say(cell, lang) for cell in row] for row in [(Text("Field", "项目"), Text("Value", "值")), *versions])
-    for found in grids.tables(facts):
+    for found in tables.of(facts):
         yield table([say(cell, lang) for cell in row] for row in [found.headers, *found.rows])
 
 

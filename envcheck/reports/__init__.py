@@ -1,0 +1,1 @@
+"""Saved reports: the ticket and its redaction, reading and writing them, and their differences."""
