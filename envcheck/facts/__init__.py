@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Dict, Literal, Optional, Tuple
 
 from ..version import __version__
-from .listing import Index, Listed, Listing
+from .listing import Index, Listed, Listing, Remark, Way
 from .log import Event, Log, Quote
 from .machine import Card, DeviceNode, Driver, Gpu, Hardware, Host, Xid
 from .project import Declared, Project, Source
@@ -33,7 +33,7 @@ from .software import (
 __all__ = [
     "Binary", "Card", "CodeGroup", "Copy", "Damage", "Declared", "Dependency", "DeviceNode", "Driver", "Event", "Facts",
     "Framework", "Gpu", "Hardware", "Host", "Image", "Index", "Library", "Listed", "Listing", "Log", "Need", "Overlap",
-    "Package", "Project", "Python", "Quote", "Run", "Source", "Step", "Tool", "Xid",
+    "Package", "Project", "Python", "Quote", "Remark", "Run", "Source", "Step", "Tool", "Way", "Xid",
 ]  # fmt: skip
 
 # What facts can be about. Rules ask `facts.saw(...)`, so that a new kind of input needs only a row in SEEN.

@@ -19,6 +19,12 @@ class Listed:
     origin: str = "index"  # index, file (a path or an address), conda, or extra (only under one of the project's own)
     flavour: str = ""  # what a vendor's index or conda's build string says: cpu, cu121, rocm6.2
     only_there: bool = False  # that index replaces the default one; for conda, it is the vendor's own channel
+    direct: bool = True  # the file that the user keeps names it, and `file` and `line` are then that file's
+    extra: str = ""  # the project's extra that declares it
+    group: str = ""  # or its dependency group, or pixi's feature
+    source: str = ""  # the name of the index that the project takes it from
+    written: Optional[str] = None  # the user's specifier, where a lock, a resolver or the catalogue chose the release
+    requires: Tuple[str, ...] = ()  # as a lock records them; only Poetry's and PDM's have the specifiers
 
     @property
     def version(self) -> str:
@@ -32,13 +38,35 @@ class Listed:
 
 @dataclass(frozen=True)
 class Index:
-    """An option that names a framework's own index."""
+    """An index that the file names."""
 
-    option: str
-    framework: str
+    option: str  # pip's option; --index where the first index that has a package wins; source for an explicit one
+    framework: str  # whose own builds it has; empty for a mirror of the default index, or "other"
     flavour: str
     place: str = ""  # file:line
     address: str = ""  # only of one that a plan adds
+    name: str = ""  # the project's name for it, else a number
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something about a list that its entries do not show."""
+
+    kind: str  # the code of the rule that reports it
+    name: str = ""  # the package or the option
+    place: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Way:
+    """One way of installing a project, such as with an extra, and how it was judged."""
+
+    command: str
+    builds: Tuple[str, ...] = ()
+    verdict: str = ""  # empty where it has no CUDA build
+    codes: Tuple[str, ...] = ()  # of its errors
+    can_replace: bool = False  # it has a CUDA build of each framework that the first way has one of
 
 
 @dataclass(frozen=True)
@@ -46,12 +74,19 @@ class Listing:
     """The packages that apply to the target's Python and OS."""
 
     file: str = ""
-    format: str = "pip"  # pip, uv, poetry, pylock or conda
+    format: str = "pip"  # pip, conda or manifest; for a lock, uv, poetry, pdm, pixi, pipenv or pylock
     entries: Tuple[Listed, ...] = ()
     indexes: Tuple[Index, ...] = ()
     complete: bool = False  # it lists all that would be installed, as a lock file and `pip freeze` do
     hashed: bool = False
     python_assumed: bool = False  # neither an option nor the file names the Python, so this machine's stands in
+    kept: str = ""  # the file that the user edits; empty for pasted text, and for a lock without its manifest
+    manager: str = "pip"  # pip, uv, poetry, pdm, pixi, pipenv or conda
+    pythons: str = ""  # the specifier of the Pythons that the project accepts
+    python_place: str = ""  # where the project names one Python
+    remarks: Tuple[Remark, ...] = ()
+    ways: Tuple[Way, ...] = ()  # the first is the one that `entries` are of
+    refused: Tuple[str, ...] = ()  # builds that the resolver cannot lock with the rest, as name==version+flavour
 
     def entry(self, name: str) -> Optional[Listed]:
         return next((entry for entry in self.entries if entry.name == name), None)
