@@ -10,8 +10,10 @@ from .. import requirements
 from ..errors import InputError
 from ..facts import Facts
 from ..fixes import as_listed
-from ..probes import targets, unbuilt
+from ..probes import targets
+from ..probes.collect import collect_machine
 from ..probes.options import Options
+from ..probes.software import interpreter
 from .environments import observe
 from .judging import as_iterable
 
@@ -48,7 +50,7 @@ def _machine(
         raise InputError("--python cannot go with --target-python")
     gpus, driver = targets.target_gpus(as_iterable(target_gpus)), targets.target_driver(target_driver)
     options = Options(None if python is None else os.fspath(python), False, target_gpus=gpus, target_driver=driver)
-    return unbuilt.collect_machine(options, unbuilt.target_python(target_python), target_os)
+    return collect_machine(options, targets.target_python(target_python), target_os)
 
 
 def observe_for_advice(
@@ -59,7 +61,7 @@ def observe_for_advice(
     target_os: str | None,
 ) -> Facts:
     """The user's environment if the advice is for one that is here; else only the machine that it will be on."""
-    python = python or (None if target_python else unbuilt.users_python())
+    python = python or (None if target_python else interpreter.active(os.environ) or None)
     machine = _machine(python, target_gpus, target_driver, target_python, target_os)
     if not python or not machine.host.kernel:
         return replace(machine, python=replace(machine.python, executable="python"))

@@ -1,39 +1,126 @@
-"""Start a check. Its first workers need a moment, so they start before the other probes are even imported."""
+"""All the probes, in order. Files are read while the workers run."""
 
 from __future__ import annotations
 
 import os
+import sys
+from dataclasses import replace
 from functools import partial
-from importlib.machinery import PathFinder
-from typing import Callable, Mapping
+from typing import Callable, Mapping, Sequence
 
-from ..facts import Facts
+from ..facts import Facts, Hardware, Host, Python
+from ..queries import imports
+from ..tables import libraries
+from . import targets
 from .background import Task
+from .files import LOCAL, Files
+from .machine import devices
+from .machine.hardware import probe_hardware
+from .machine.host import named_variables, probe_host
+from .machine.tools import probe_tools
 from .options import Options
 from .running.processes import Children
 from .running.runner import Answer, Runner
 from .software import interpreter
+from .software.distributions import installed
+from .software.environment import add_software
+from .software.frameworks import find_frameworks
+from .software.installer import with_installer
+from .software.interpreter import Interpreter
+from .software.library_files import Catalogue, toolkit_roots
+from .software.loader import Loader
+from .software.permissions import add_unreadable
 
 
 def collect(
     options: Options,
     environment: Mapping[str, str] = os.environ,
-    root: str = "",
+    files: Files = LOCAL,
     progress: Callable[[str], None] | None = None,
 ) -> Facts:
-    """`root` stands before /proc, /sys, /dev, /etc and /usr, so that a recorded machine can be read."""
+    """This machine, with one of its Python environments."""
     with Children() as children:
         runner = Runner(children, environment, options.timeout, progress)
         choice = Task(partial(interpreter.choose, runner, options.python))
-        askers = [partial(ask_nvml, runner), partial(runner.run, "list_gpus", "devices")]
-        listings = [Task(ask) for ask in askers if options.mode != "target"]
-        from .survey import survey
-
-        return survey(options, runner, root, choice, listings)
+        gpu_lists = _ask_for_gpus(runner, options)
+        host = probe_host(environment, files)
+        return survey(options, runner, host, choice.result()._replace(files=files), gpu_lists)
 
 
-def ask_nvml(runner: Runner) -> Answer:
-    module = PathFinder.find_spec("pynvml")
-    origin = module.origin if module and module.origin else ""
-    folder = os.path.dirname(os.path.dirname(origin) if origin.endswith("__init__.py") else origin)
-    return runner.run("read_nvml", "nvml", request={"path": [folder]})
+def collect_machine(options: Options, python: str, system: str | None) -> Facts:
+    """The machine that packages would be installed on. `python` is a version, or empty for the checked Python's."""
+    with Children() as children:
+        runner = Runner(children, os.environ, options.timeout)
+        choice = None if python else Task(partial(interpreter.choose, runner, options.python))
+        gpu_lists = _ask_for_gpus(runner, options)
+        own = probe_host(os.environ, LOCAL)
+        host = targets.target_host(own, options, system)
+        bare = Interpreter(Python(sys.executable), [], sys.base_prefix, os.environ.get("LD_LIBRARY_PATH", ""))
+        catalogue = Catalogue(Loader(own, os.environ, bare), bare, ())
+        facts = replace(
+            Facts.new("requirements-here" if gpu_lists else "requirements"),
+            host=host,
+            driver=options.target_driver,
+            gpus=options.target_gpus,
+            python=Python(version=choice.result().facts.version if choice else python),
+            libraries=catalogue.copies(libraries.from_wheels(), ()) if host is own else (),
+        )
+        if not gpu_lists:
+            return facts
+        facts = replace(facts, hardware=probe_hardware(own, LOCAL), environment=named_variables(os.environ))
+        return devices.add_devices(facts, gpu_lists[0].result(), gpu_lists[1].result(), catalogue)
+
+
+def _ask_for_gpus(runner: Runner, options: Options) -> list[Task[Answer]]:
+    """NVML's list and CUDA's, unless the GPUs are targets."""
+    askers = [partial(devices.ask_nvml, runner), partial(runner.run, "list_gpus", "devices")]
+    return [Task(ask) for ask in askers if options.mode != "target"]
+
+
+def survey(
+    options: Options, runner: Runner, host: Host, python: Interpreter, gpu_lists: Sequence[Task[Answer]] = ()
+) -> Facts:
+    """An environment, on this machine or in an image: `python.files` says which."""
+    environment, files = runner.environment, python.files
+    toolkits = toolkit_roots(environment, python)
+    tools = Task(partial(probe_tools, runner, toolkits, python))
+    distributions = installed(files, python.path)
+    catalogue = Catalogue(Loader(host, environment, python), python, distributions)
+    facts = replace(
+        Facts.new(options.mode),
+        deep=options.deep,
+        timeout=round(options.timeout),
+        expect_gpus=options.expect_gpus,
+        host=replace(host, libstdcxx=catalogue.loader.newest_glibcxx()),
+        hardware=Hardware() if files.is_image else probe_hardware(host, files),
+        environment=named_variables(environment),
+        python=with_installer(python, environment),
+        frameworks=find_frameworks(python, distributions),
+    )
+    if gpu_lists:
+        facts = devices.add_devices(facts, gpu_lists[0].result(), gpu_lists[1].result(), catalogue)
+    else:
+        facts = _add_targets(facts, options, catalogue)
+
+    trials = None
+    if options.run:
+        from .running.trials import Trials
+
+        trials = Trials(runner, options, facts, catalogue, distributions)
+    facts = add_software(facts, catalogue, distributions, toolkits)
+    facts, tried = trials.finish(facts) if trials else (facts, ())
+    facts = replace(facts, tools=tools.result())
+    if imports.failures(facts) or any(row.cure for row in imports.known_breaks(facts)):
+        from .software.diagnosis import diagnose
+
+        facts = diagnose(facts, distributions, {one.run: one.files for one in tried})
+    facts = add_unreadable(files, facts, python.path)
+    return replace(facts, runs=(*facts.runs, *trials.last_runs(facts))) if trials else facts
+
+
+def _add_targets(facts: Facts, options: Options, catalogue: Catalogue) -> Facts:
+    libcuda, via = devices.driver_library(catalogue, "cuda")
+    driver = replace(options.target_driver, libcuda=libcuda, libcuda_via=via)
+    return replace(
+        facts, gpus=options.target_gpus, driver=targets.with_forward_compatibility(driver, options.target_gpus)
+    )

@@ -5,18 +5,20 @@ from __future__ import annotations
 import os
 import shutil
 import stat
-from typing import TYPE_CHECKING, Iterator
+from typing import Iterator
 
-if TYPE_CHECKING:
-    from ..binaries import Links
-    from ..facts import Binary
+from .. import binaries
+from ..binaries import Links
+from ..facts import Binary
 
 LARGEST = 16 << 20
 
 
 class Files:
-    """This machine's files. The software probes read through nothing else, so that a subclass with another root
-    can show them an image. Paths are always spelled as a program under that root would spell them. Nothing raises."""
+    """This machine's files. The probes read through nothing else, so that a subclass with another root can show
+    them an image or a recorded machine. Paths are spelled as a program under that root spells them. Nothing raises."""
+
+    is_image = False
 
     def resolve(self, path: str) -> str:
         """With every link followed."""
@@ -69,14 +71,10 @@ class Files:
             return b""
 
     def read_binary(self, path: str, thorough: bool = False) -> Binary:
-        from ..binaries import read_file  # not at the top: the first workers start before it is needed
-
-        return read_file(path, thorough)
+        return binaries.read_file(path, thorough)
 
     def read_links(self, path: str) -> Links | None:
-        from ..binaries import read_links
-
-        return read_links(path)
+        return binaries.read_links(path)
 
     def which(self, program: str, search_path: str | None) -> str:
         return shutil.which(program, path=search_path) or ""
@@ -104,7 +102,3 @@ class Files:
 
 
 LOCAL = Files()
-
-# For the probes of the live machine, which has no other root.
-names_in, paths_in, size_of = LOCAL.names_in, LOCAL.paths_in, LOCAL.size_of
-read_bytes, read_text = LOCAL.read_bytes, LOCAL.read_text

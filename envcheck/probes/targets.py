@@ -1,4 +1,4 @@
-"""GPUs and drivers that are not here, as people write them."""
+"""GPUs, drivers, Pythons and systems that are not here, as people write them."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import Iterable
 
 from ..errors import InputError
-from ..facts import Driver, Gpu
+from ..facts import Driver, Gpu, Host
 from ..tables import cuda, gpus
 from ..tables.versions import major, older
+from .options import Options
 
+SYSTEMS = ("linux", "windows")
 OLDEST_DRIVER = 340
 COUNT = re.compile(
     r"^[0-9]{1,3} ?[x×*] ?|^gpu:|(:| ?[×*] ?| x ?|(?<=[0-9])x)[0-9]{1,2}$", re.IGNORECASE
@@ -67,3 +69,24 @@ def with_forward_compatibility(driver: Driver, targets: Iterable[Gpu]) -> Driver
         return driver
     lends = older(driver.version, libcuda.version) and not any(gpus.is_desktop(gpu.name) for gpu in targets)
     return replace(driver, api=cuda.api_of_driver(libcuda.version)) if lends else driver
+
+
+def target_python(version: str | None) -> str:
+    match = re.fullmatch(r"(?:python|py|cp)? ?([23])\.?([0-9]{1,2})(\.[0-9]{1,2})?", (version or "").strip().lower())
+    if version is not None and not match:
+        raise InputError(f"--target-python: {version!r} is no Python version such as 3.11")
+    return f"{match[1]}.{match[2]}{match[3] or ''}" if match else ""
+
+
+def target_host(own: Host, options: Options, system: str | None) -> Host:
+    """This machine, unless the targets are of another OS or CPU. Then nothing else is known of them."""
+    if system not in (None, *SYSTEMS):
+        raise InputError(f"--target-os: {system!r} is not one of {', '.join(SYSTEMS)}")
+    if options.mode != "target" and not system:
+        return own
+    on_arm = [gpu.name for gpu in options.target_gpus if gpus.needs_arm(gpu.name)]
+    system = system or (own.system if own.system in SYSTEMS and not on_arm else "linux")
+    machine = "aarch64" if on_arm else own.machine if system == own.system else "x86_64"
+    if (system, machine) == (own.system, own.machine):
+        return own
+    return Host(system=system, machine=machine, shell="cmd" if system == "windows" else "")

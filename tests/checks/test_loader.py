@@ -19,7 +19,7 @@ HOST = Host("linux", machine=os.uname().machine)
 
 
 def loader(library_path=""):
-    return Loader(HOST, {}, Interpreter(Python(sys.executable), [], "", library_path), "")
+    return Loader(HOST, {}, Interpreter(Python(sys.executable), [], "", library_path))
 
 
 def really_loaded(path, library_path):

@@ -130,6 +130,15 @@ def test_packages_that_the_images_user_may_not_read(check):
     assert check([*healthy(), shut]).facts.python.unreadable == ()
 
 
+@pytest.mark.parametrize("mode, readable", [(0o700, False), (0o744, False), (0o711, True)])
+def test_a_file_is_only_as_readable_as_the_folders_above_it(tmp_path, mode, readable):
+    write(tmp_path, {"root/venv/a.py": ""})
+    (tmp_path / "root").chmod(mode)
+    files = tree.FolderTree(str(tmp_path))
+    files.user = os.getuid() + 1
+    assert files.can_read("/root/venv/a.py") == readable
+
+
 def test_libraries_are_found_through_its_env_and_its_absolute_links(check):
     links = {"usr/local/cuda": Path("/etc/alternatives/cuda"), "etc/alternatives/cuda": Path("/opt/cuda-11.8")}
     layers = [base(), under(SITE, PADDLE), {**under("opt/cuda-11.8/libs", toolkit()), **links}]

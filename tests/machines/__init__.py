@@ -79,7 +79,7 @@ class Machine:
         python, variables = self.build(folder)
         targets = target_gpus([self.targets] if self.targets else [])
         plan = Options(python, target_gpus=targets, target_driver=target_driver(self.target_driver), **self.plan)
-        facts = collect(plan, variables, str(Path(folder).resolve() / "root"))
+        facts = collect(plan, variables, trees.Recorded(Path(folder).resolve() / "root"))
         # The build that a fix names depends on the Python, and the tests run on several.
         return self.edit(replace(facts, python=replace(facts.python, version="3.11.7")))
 

@@ -1,8 +1,11 @@
 """What /proc, /sys and /dev look like, in the kernel's own formats. They are written for the tests, not recorded."""
 
+import os
 import struct
+from functools import partial
 from pathlib import Path
 
+from envcheck.probes.files import Files
 from tests.simulator import pci
 
 KERNEL = "6.8.0-45-generic"
@@ -18,6 +21,22 @@ JETSON["proc/driver/nvidia/version"] = (
 )
 WSL_1 = {"proc/sys/kernel/osrelease": "4.4.0-19041-Microsoft\n"}
 VIRTUAL = {"proc/cpuinfo": "processor\t: 0\nflags\t\t: fpu sse2 avx avx2 hypervisor\n"}
+
+
+class Recorded(Files):
+    """The system's folders come from `root`. The environment under test, and the simulator, lie on this machine."""
+
+    SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/opt/cuda/", "/run/", "/.dockerenv/")
+
+    def __init__(self, root):
+        self.root = str(root)
+        on_this_machine = "resolve is_file is_dir is_link can_read can_write size_of names_in"
+        for name in [*on_this_machine.split(), "read_bytes", "read_binary", "read_links"]:
+            setattr(self, name, partial(self._ask, getattr(self, name)))
+
+    def _ask(self, method, path, *more, **options):
+        is_recorded = f"{path}/".startswith((*self.SYSTEM, "/tmp/nvidia-mps/")) and path != os.devnull
+        return method(self.root + path if is_recorded else path, *more, **options)
 
 
 def _device(address, vendor, kind, device, driver=""):

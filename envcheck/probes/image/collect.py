@@ -10,13 +10,11 @@ from typing import Callable
 from ...errors import InputError
 from ...facts import Driver, Facts, Gpu, Image
 from ...tables import gpus
-from ..background import Task
-from ..collect import ask_nvml
+from ..collect import survey
 from ..machine import devices
 from ..options import Options
 from ..running.processes import Children
 from ..running.runner import Runner
-from ..survey import survey
 from . import pythons, system
 from .opening import opened
 from .tree import FolderTree
@@ -46,7 +44,7 @@ def collect_image(path: str, options: Options, progress: Callable[[str], None] |
         unreadable.clear()
         with Children() as closed:  # so that no probe can start a program
             runner = Runner(closed, environment, options.timeout)
-        facts = survey(options, runner, "", Task(lambda: python), (), host)
+        facts = survey(options, runner, host, python)
     image = Image(
         path=path,
         user=manifest.user if files.user else "",
@@ -60,7 +58,7 @@ def collect_image(path: str, options: Options, progress: Callable[[str], None] |
 
 def _own_gpus(timeout: float) -> tuple[tuple[Gpu, ...], Driver]:
     with Children() as children:
-        nvml = ask_nvml(Runner(children, os.environ, timeout))
+        nvml = devices.ask_nvml(Runner(children, os.environ, timeout))
     models = {
         gpu.name: gpu.capability for gpu in devices.listed_by(nvml) if gpu.capability and gpu.mig in ("", "parent")
     }

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 
 from ...facts import Host
-from ..machine.host import os_release
+from ..machine.host import can_hold_cache, os_release
 from .manifests import Manifest
 from .tree import WRITE, Tree
 
@@ -34,7 +33,7 @@ def enter(files: Tree, manifest: Manifest) -> tuple[Host, dict[str, str]]:
         user=name,
         root=files.writer == 0,
         home=environment["HOME"],
-        home_usable=_can_hold_cache(files, environment["HOME"]),
+        home_usable=can_hold_cache(files, environment["HOME"], lambda path: files.allows(files.user, path, WRITE)),
     )
     return host, environment
 
@@ -59,10 +58,3 @@ def _glibc(files: Tree, machine: str) -> str:
     folders = (f"{prefix}/{name}" for name in (f"lib/{machine}-linux-gnu", "lib64", "lib") for prefix in ("", "/usr"))
     banners = (re.search(rb"release version ([0-9]+\.[0-9]+)", files.read_bytes(f"{one}/libc.so.6")) for one in folders)
     return next((banner[1].decode() for banner in banners if banner), "")
-
-
-def _can_hold_cache(files: Tree, home: str) -> bool:
-    wanted = folder = posixpath.join(files.absolute(home), ".cache", "paddle", "dataset")
-    while not files.exists(folder) and folder != posixpath.dirname(folder):
-        folder = posixpath.dirname(folder)
-    return files.is_dir(folder) and (folder == wanted or files.allows(files.user, folder, WRITE))

@@ -30,6 +30,8 @@ class Node:
 
 
 class Tree(Files):
+    is_image = True
+
     def __init__(self) -> None:
         self.top = Node("folder")
         self.user, self.folder = 0, "/"  # the uid that programs run as, and their working folder

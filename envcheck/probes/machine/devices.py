@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from importlib.machinery import PathFinder
 from typing import Any, Iterable, Mapping, Sequence
 
 from ...facts import Driver, Facts, Gpu, Library, Step
 from ...facts.codec import from_json
 from ...queries import visible
 from ...tables import gpus as gpu_table
-from ..running.runner import Answer
+from ..running.runner import Answer, Runner
 from ..software.library_files import Catalogue
 from .hardware import kernel_module
+
+
+def ask_nvml(runner: Runner) -> Answer:
+    module = PathFinder.find_spec("pynvml")
+    origin = module.origin if module and module.origin else ""
+    folder = os.path.dirname(os.path.dirname(origin) if origin.endswith("__init__.py") else origin)
+    return runner.run("read_nvml", "nvml", request={"path": [folder]})
 
 
 def driver_library(catalogue: Catalogue, family: str, loaded: str = "") -> tuple[Library | None, str]:
@@ -28,10 +36,10 @@ def driver_library(catalogue: Catalogue, family: str, loaded: str = "") -> tuple
     return replace(catalogue.describe(path), family=family) if path else None, via
 
 
-def add_devices(facts: Facts, nvml: Answer, cuda: Answer, catalogue: Catalogue, root: str) -> Facts:
+def add_devices(facts: Facts, nvml: Answer, cuda: Answer, catalogue: Catalogue) -> Facts:
     loaded = cuda.data.get("load", {})
     libcuda, via = driver_library(catalogue, "cuda", loaded.get("path", ""))
-    module, is_open = kernel_module(root)
+    module, is_open = kernel_module(catalogue.files)
     versions = {
         "nvml": nvml.data.get("driver", {}).get("version", ""),
         "kernel module": module,
@@ -52,8 +60,8 @@ def add_devices(facts: Facts, nvml: Answer, cuda: Answer, catalogue: Catalogue, 
         nvml_count=nvml.data.get("driver", {}).get("count"),
     )
     gpus = _joined(nvml, cuda, facts.environment.get("CUDA_VISIBLE_DEVICES"))
-    pipes = facts.environment.get("CUDA_MPS_PIPE_DIRECTORY") or f"{root}/tmp/nvidia-mps"
-    gpus = [replace(_with_capability(gpu), behind_mps=os.path.exists(f"{pipes}/control")) for gpu in gpus]
+    pipes = facts.environment.get("CUDA_MPS_PIPE_DIRECTORY") or "/tmp/nvidia-mps"
+    gpus = [replace(_with_capability(gpu), behind_mps=catalogue.files.exists(f"{pipes}/control")) for gpu in gpus]
     return replace(facts, driver=driver, gpus=tuple(gpus), runs=(nvml.run, cuda.run))
 
 

@@ -6,12 +6,12 @@ import contextlib
 import os
 import re
 import sys
-from typing import Mapping
+from typing import Callable, Mapping
 
 from ...facts import Host
 from ...tables.frameworks import descriptions
 from ..background import low_limits
-from ..files import LOCAL, Files, read_text
+from ..files import Files
 
 FAMILIES = ("ubuntu", "debian", "rhel", "suse", "arch")
 RHEL_KIN = ("fedora", "centos", "amzn", "openeuler", "kylin", "anolis", "alinux", "tencentos")
@@ -33,11 +33,11 @@ def named_variables(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: environment[name] for name in (*VARIABLES, *of_frameworks) if name in environment}
 
 
-def probe_host(environment: Mapping[str, str], root: str) -> Host:
-    return _windows(environment) if sys.platform == "win32" else _unix(environment, root)
+def probe_host(environment: Mapping[str, str], files: Files) -> Host:
+    return _windows(environment, files) if sys.platform == "win32" else _unix(environment, files)
 
 
-def _windows(environment: Mapping[str, str]) -> Host:
+def _windows(environment: Mapping[str, str], files: Files) -> Host:
     import platform
 
     home = os.path.expanduser("~")
@@ -50,7 +50,7 @@ def _windows(environment: Mapping[str, str]) -> Host:
         hostname=platform.node(),
         user=environment.get("USERNAME", ""),
         home=home,
-        home_usable=_can_hold_cache(home),
+        home_usable=can_hold_cache(files, home, files.can_write),
         memory_available=_windows_memory(),
     )
 
@@ -65,15 +65,15 @@ def _windows_memory() -> int | None:
     return min(status[2], status[4]) if ctypes.windll.kernel32.GlobalMemoryStatusEx(status) else None
 
 
-def _unix(environment: Mapping[str, str], root: str) -> Host:
+def _unix(environment: Mapping[str, str], files: Files) -> Host:
     import resource
 
     system, home = os.uname(), environment.get("HOME") or os.path.expanduser("~")
-    kernel = read_text(f"{root}/proc/sys/kernel/osrelease").strip() or system.release
-    listed = re.search(r"^flags\s*:(.*)", read_text(f"{root}/proc/cpuinfo", 1 << 14), re.MULTILINE)
+    kernel = files.read_text("/proc/sys/kernel/osrelease").strip() or system.release
+    listed = re.search(r"^flags\s*:(.*)", files.read_text("/proc/cpuinfo", 1 << 14), re.MULTILINE)
     flags = listed[1].split() if listed else []
-    tegra = re.match(r"# R(\d+).*?REVISION: ([\d.]+)", read_text(f"{root}/etc/nv_tegra_release"))
-    name, family = _distribution()
+    tegra = re.match(r"# R(\d+).*?REVISION: ([\d.]+)", files.read_text("/etc/nv_tegra_release"))
+    name, family = _distribution(files)
     return Host(
         system=system.sysname.lower(),
         os=name,
@@ -82,7 +82,7 @@ def _unix(environment: Mapping[str, str], root: str) -> Host:
         machine=system.machine,
         libc=_glibc(),
         avx="avx" in flags if flags else None,
-        container=_container(environment, root),
+        container=_container(environment, files),
         wsl="microsoft" in kernel.lower(),
         jetson=f"{tegra[1]}.{tegra[2]}" if tegra else "unknown" * ("tegra" in kernel),
         virtual="hypervisor" in flags,
@@ -90,9 +90,9 @@ def _unix(environment: Mapping[str, str], root: str) -> Host:
         user=_user(environment),
         root=os.geteuid() == 0,
         home=home,
-        home_usable=_can_hold_cache(home),
-        memory_available=_memory_available(root),
-        shm_size=_size_of_file_system(f"{root}/dev/shm"),
+        home_usable=can_hold_cache(files, home, files.can_write),
+        memory_available=_memory_available(files),
+        shm_size=_size_of_file_system(files.resolve("/dev/shm")),
         memlock=resource.getrlimit(resource.RLIMIT_MEMLOCK)[0],
         scheduler=next((name for variable, name in SCHEDULERS.items() if variable in environment), ""),
         limits=low_limits(),
@@ -106,8 +106,8 @@ def os_release(files: Files) -> tuple[str, str]:
     return said.get("PRETTY_NAME") or said.get("NAME", ""), _family(f"{said.get('ID', '')} {said.get('ID_LIKE', '')}")
 
 
-def _distribution() -> tuple[str, str]:
-    if any(stated := os_release(LOCAL)):
+def _distribution(files: Files) -> tuple[str, str]:
+    if any(stated := os_release(files)):
         return stated
     import distro  # it knows the older systems' files, but is slow to import
 
@@ -139,38 +139,38 @@ def _user(environment: Mapping[str, str]) -> str:
     return environment.get("USER", "")
 
 
-def _container(environment: Mapping[str, str], root: str) -> str:
+def _container(environment: Mapping[str, str], files: Files) -> str:
     if "APPTAINER_CONTAINER" in environment or "SINGULARITY_CONTAINER" in environment:
         return "apptainer"
     if "KUBERNETES_SERVICE_HOST" in environment:
         return "kubernetes"
-    if os.path.exists(f"{root}/run/.containerenv"):
+    if files.exists("/run/.containerenv"):
         return "podman"
-    if os.path.exists(f"{root}/.dockerenv"):
+    if files.exists("/.dockerenv"):
         return "docker"
     # BuildKit leaves no marker file, but its root is an overlay.
-    overlay = re.search(r"^\S+ / overlay ", read_text(f"{root}/proc/mounts"), re.MULTILINE)
-    return "other" if overlay or re.search("docker|kubepods|containerd", read_text(f"{root}/proc/1/cgroup")) else ""
+    overlay = re.search(r"^\S+ / overlay ", files.read_text("/proc/mounts"), re.MULTILINE)
+    return "other" if overlay or re.search("docker|kubepods|containerd", files.read_text("/proc/1/cgroup")) else ""
 
 
-def _can_hold_cache(home: str) -> bool:
+def can_hold_cache(files: Files, home: str, can_write: Callable[[str], bool]) -> bool:
     """Paddle's import makes this folder unless it is there."""
-    wanted = folder = os.path.join(os.path.abspath(home), ".cache", "paddle", "dataset")
-    while not os.path.exists(folder) and folder != os.path.dirname(folder):
+    wanted = folder = os.path.join(files.absolute(home), ".cache", "paddle", "dataset")
+    while not files.exists(folder) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
-    return os.path.isdir(folder) and (folder == wanted or os.access(folder, os.W_OK | os.X_OK))
+    return files.is_dir(folder) and (folder == wanted or can_write(folder))
 
 
-def _memory_available(root: str) -> int | None:
-    amounts = [int(kib) << 10 for kib in re.findall(r"MemAvailable:\s*(\d+)", read_text(f"{root}/proc/meminfo"))]
+def _memory_available(files: Files) -> int | None:
+    amounts = [int(kib) << 10 for kib in re.findall(r"MemAvailable:\s*(\d+)", files.read_text("/proc/meminfo"))]
     # A container's limit, and a batch job's, which is set on a group above the process's own.
-    for controller, group in re.findall(r"^\d+:(memory|):(/.*)", read_text(f"{root}/proc/self/cgroup"), re.MULTILINE):
+    for controller, group in re.findall(r"^\d+:(memory|):(/.*)", files.read_text("/proc/self/cgroup"), re.MULTILINE):
         steps = group.split("/")
         for depth in range(1, len(steps) + 1):
-            folder = f"{root}/sys/fs/cgroup/{controller}{'/'.join(steps[:depth])}"
-            limit = read_text(f"{folder}/{'memory.limit_in_bytes' if controller else 'memory.max'}").strip()
+            folder = f"/sys/fs/cgroup/{controller}{'/'.join(steps[:depth])}"
+            limit = files.read_text(f"{folder}/{'memory.limit_in_bytes' if controller else 'memory.max'}").strip()
             if limit.isdigit():
-                own = re.findall(r"^(?:anon|total_rss) (\d+)", read_text(f"{folder}/memory.stat"), re.MULTILINE)
+                own = re.findall(r"^(?:anon|total_rss) (\d+)", files.read_text(f"{folder}/memory.stat"), re.MULTILINE)
                 amounts.append(max(int(limit) - sum(map(int, own)), 0))
     return min(amounts, default=None)
 

@@ -7,7 +7,7 @@ import re
 from typing import Iterator, Sequence
 
 from ...facts import Tool
-from ..files import LOCAL, Files
+from ..files import Files
 from ..running.runner import Runner
 from ..software.interpreter import Interpreter
 
@@ -50,7 +50,7 @@ def _every_nvcc(runner: Runner, toolkits: Sequence[str], python: Interpreter) ->
 
 
 def _banner(runner: Runner, files: Files, path: str) -> str:
-    if files is not LOCAL:  # nothing in an image is run, but nvcc and gcc hold their version as a string
+    if files.is_image:  # nothing in an image is run, but nvcc and gcc hold their version as a string
         found = VERSION_STRING.findall(files.read_bytes(path)) if path.endswith(("nvcc", "gcc")) else []
         return str(max(found, key=lambda text: text.startswith(b"Cuda"), default=b"").decode())
     status, printed = runner.children.output([path, "--version"], runner.environment, ANSWER_SECONDS)

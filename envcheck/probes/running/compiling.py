@@ -10,7 +10,7 @@ from ... import resources
 from ...facts import Facts, Run, Step
 from ...queries import states
 from ...tables import gpus
-from ..files import read_bytes
+from ..files import LOCAL
 from .execution import run_kernels
 from .runner import KEPT_OUTPUT, Runner
 
@@ -39,7 +39,7 @@ def _compile(runner: Runner, nvcc: str, options: list[str]) -> tuple[Step, bytes
                 file.write(resources.read("kernels/checks.cu"))
             command = [nvcc, "-cubin", *options, source, "-o", cubin]
             status, printed = runner.children.output(command, {**runner.environment, "TMPDIR": folder}, runner.timeout)
-            image = read_bytes(cubin) if status == 0 else b""
+            image = LOCAL.read_bytes(cubin) if status == 0 else b""
     except OSError as error:
         return Step("compile", "skipped", detail=str(error)), b""
     return Step("compile") if image else Step("compile", "error", status, printed[:KEPT_OUTPUT].strip()), image

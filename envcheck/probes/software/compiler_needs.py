@@ -48,7 +48,7 @@ def _in_toolkits(catalogue: Catalogue, toolkits: Sequence[str], file: str) -> It
     roots += re.findall(r"--xla_gpu_cuda_data_dir=(\S+)", environment.get("XLA_FLAGS", ""))
     roots += [*filter(None, map(environment.get, ("CUDA_ROOT", "CUDA_DIR"))), *toolkits]
     roots += files.paths_in(os.path.join(interpreter.facts.prefix, "targets"))  # conda's
-    roots += [f"{catalogue.loader.root}/usr", f"{catalogue.loader.root}/usr/lib/cuda"]  # Debian's
+    roots += ["/usr", "/usr/lib/cuda"]  # Debian's
     return filter(files.is_file, (os.path.join(root, *file.split("/")) for root in roots))
 
 

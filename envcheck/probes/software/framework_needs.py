@@ -92,4 +92,4 @@ def _folders(place: str, framework: Framework, catalogue: Catalogue) -> list[str
         subfolders = ("bin", "bin\\x64") if loader.windows else ("lib64", "lib")
         homes = filter(None, map(loader.environment.get, ("CUDA_PATH", "CUDA_HOME")))
         return [os.path.join(home, subfolder) for home in homes for subfolder in subfolders]
-    return [loader.root + place if place.startswith("/") else locate(catalogue.interpreter, framework, place)]
+    return [place if place.startswith("/") else locate(catalogue.interpreter, framework, place)]

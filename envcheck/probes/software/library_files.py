@@ -95,14 +95,14 @@ class Catalogue:
         return tuple(sorted(found.values(), key=lambda library: (library.family, library.path)))
 
 
-def toolkit_roots(environment: Mapping[str, str], interpreter: Interpreter, root: str) -> list[str]:
+def toolkit_roots(environment: Mapping[str, str], interpreter: Interpreter) -> list[str]:
     """Where a CUDA toolkit may be installed, the one that a build would take first."""
     named = [environment[name] for name in ("CUDA_HOME", "CUDA_PATH") if environment.get(name)]
     files, prefix = interpreter.files, interpreter.facts.prefix
     conda = [prefix, os.path.join(prefix, "Library")] if interpreter.facts.kind == "conda" else []
-    windows = os.path.join(environment.get("PROGRAMFILES", root or "/"), "NVIDIA GPU Computing Toolkit", "CUDA")
-    usual = [*files.paths_in(f"{root}/usr/local", "cuda"), f"{root}/opt/cuda", *files.paths_in(windows)]
-    usual.append(f"{root}/usr/local/nvidia")  # where Google's Kubernetes mounts the driver
+    windows = os.path.join(environment.get("PROGRAMFILES", "/"), "NVIDIA GPU Computing Toolkit", "CUDA")
+    usual = [*files.paths_in("/usr/local", "cuda"), "/opt/cuda", *files.paths_in(windows)]
+    usual.append("/usr/local/nvidia")  # where Google's Kubernetes mounts the driver
     return list(filter(files.is_dir, dict.fromkeys(named + conda + usual)))
 
 

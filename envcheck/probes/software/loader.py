@@ -9,6 +9,7 @@ from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from ...binaries import Links
 from ...facts import Host
+from ...tables.versions import parts
 from ..files import Files
 from .interpreter import Interpreter
 
@@ -24,8 +25,8 @@ class Lookup(NamedTuple):
 
 
 class Loader:
-    def __init__(self, host: Host, environment: Mapping[str, str], interpreter: Interpreter, root: str) -> None:
-        self.windows, self.root, self.files = host.system == "windows", root, interpreter.files
+    def __init__(self, host: Host, environment: Mapping[str, str], interpreter: Interpreter) -> None:
+        self.windows, self.files = host.system == "windows", interpreter.files
         self.program = self.files.resolve(interpreter.facts.executable)
         self._links: dict[str, Links | None] = {}
         program = self.links(self.program)
@@ -37,10 +38,10 @@ class Loader:
             self.cache: dict[str, list[str]] = {}
         else:
             names = (f"lib/{host.machine}-linux-gnu", "lib64", "lib")
-            self.defaults = [f"{root}{prefix}/{name}" for name in names for prefix in ("", "/usr")]
+            self.defaults = [f"{prefix}/{name}" for name in names for prefix in ("", "/usr")]
             entries = re.split("[:;]", interpreter.library_path) if interpreter.library_path else []
             self.path = [entry or "." for entry in entries]
-            self.cache = _read_cache(self.files, f"{root}/etc/ld.so.cache")
+            self.cache = _read_cache(self.files, "/etc/ld.so.cache")
         self.environment = environment
         self.preloaded = [name for name in re.split("[: ]", environment.get("LD_PRELOAD", "")) if "/" in name]
 
@@ -48,6 +49,12 @@ class Loader:
         if path not in self._links:
             self._links[path] = self.files.read_links(path)
         return self._links[path]
+
+    def newest_glibcxx(self) -> str:
+        path = self.find("libstdc++.so.6").path
+        links = self.links(path) if path else None
+        versions = [name[8:] for name in (links.defined_versions if links else ()) if name.startswith("GLIBCXX_")]
+        return max(versions, key=parts, default="")
 
     def own_folders(self, path: str, tag: str) -> list[str]:
         """A file's rpath or runpath. The loader ignores the first where there is the second."""
