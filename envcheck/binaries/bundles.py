@@ -1,15 +1,16 @@
-"""Reads the native files in a wheel, zip file, tarball, conda or Debian package, or folder, without unpacking it."""
+"""Reads the native files in a wheel, zip file, tarball, conda or Debian package, or folder."""
 
 from __future__ import annotations
 
 import os
 import re
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Callable
 
 from ..facts import Binary
-from . import archive, formats, tar, zips
-from .decoders import BrokenStream, SourceFile
+from . import archive, archives, formats
+from .archives import SourceFile, Spool, Tarball
 from .source import Damaged, Source, Unsupported, file_source, limit, open_regular, why_unreadable
 
 MAX_DEPTH = 4  # a tarball of zips of wheels has three
@@ -44,7 +45,7 @@ def _guarded(path: str, read: Callable[[Bundle], None]) -> Bundle:
     try:
         read(bundle)
         return bundle
-    except (Damaged, BrokenStream) as error:
+    except Damaged as error:
         failure = Binary(path, "damaged", str(error))
     except Unsupported as error:
         failure = Binary(path, "unsupported", str(error))
@@ -61,7 +62,7 @@ class _Reader:
     def file(self, bundle: Bundle) -> None:
         with open_regular(bundle.path) as file:
             source = file_source(file)
-            self._most_unpacked = tar.most_unpacked(source.size)
+            self._most_unpacked = archives.most_unpacked(source.size)
             self._open(bundle, source, depth=1)
 
     def folder(self, bundle: Bundle) -> None:
@@ -81,7 +82,7 @@ class _Reader:
                     status, source = os.fstat(file.fileno()), file_source(file)
                     name = os.path.relpath(path, bundle.path).replace(os.sep, "/")
                     if (status.st_dev, status.st_ino) not in seen or not os.path.islink(path):
-                        self._unpacked, self._most_unpacked = 0, tar.most_unpacked(source.size)
+                        self._unpacked, self._most_unpacked = 0, archives.most_unpacked(source.size)
                         self._add(bundle, name, source, depth=0)
                     seen.add((status.st_dev, status.st_ino))
             except OSError as error:
@@ -94,68 +95,61 @@ class _Reader:
             self._zip(bundle, source, depth)
         elif start.startswith(formats.DEBIAN_MAGIC):
             for part in list(archive.members(source))[1:]:
-                self._tarball(bundle, tar.Tarball(part), depth)
+                self._tarball(bundle, Tarball(part), depth)
         elif start.startswith(formats.FOREIGN_ARCHIVES):
             raise formats.why_foreign(bundle.path, source)
-        elif (tarball := tar.Tarball(source)).is_tar or re.search(formats.TAR_NAME, bundle.path):
+        elif (tarball := Tarball(source)).is_tar or re.search(formats.TAR_NAME, bundle.path):
             self._tarball(bundle, tarball, depth)
-        elif tarball.stream:
-            self._compressed_file(bundle, tarball, depth)
+        elif tarball.is_compressed:
+            self._compressed_file(bundle, tarball.data, depth)
 
     def _zip(self, bundle: Bundle, source: Source, depth: int) -> None:
-        listed = zips.directory(source)
+        file, listed = archives.zip_directory(source)
         is_wheel = any(re.fullmatch(r"[^/]+\.dist-info/METADATA", info.filename) for info in listed)
         for info in listed:
             try:
-                member = zips.Member(source, info)
+                member = archives.zip_member(file, info)
                 if _CONDA_PART.fullmatch(info.filename) and not is_wheel:
-                    self._tarball(bundle, tar.Tarball(member.source), depth)
-                elif not self._add(bundle, info.filename, member.source, None if is_wheel else depth):
-                    continue
-                member.verify()
-            except (Damaged, BrokenStream) as error:
+                    self._tarball(bundle, Tarball(member), depth)
+                else:
+                    self._add(bundle, info.filename, member, None if is_wheel else depth)
+            except Damaged as error:
                 raise Damaged(f"{info.filename} cannot be unpacked: {error}") from error
 
-    def _tarball(self, bundle: Bundle, tarball: tar.Tarball, depth: int) -> None:
+    def _tarball(self, bundle: Bundle, tarball: Tarball, depth: int) -> None:
         for member in tarball.members():
-            if member.kind != "file":
-                continue
-            name, source = re.sub(r"^(\.?/)+", "", member.name), tarball.content(member.offset, member.size)
-            if formats.is_native(name, source) or _is_inner_bundle(name, source):
-                with tarball.seekable(member.offset, member.size) as seekable:
-                    self._add(bundle, name, seekable, depth)
-            else:
-                self._add(bundle, name, source, depth)
+            if member.isfile():
+                self._add(bundle, re.sub(r"^(\.?/)+", "", member.name), tarball.content(member), depth)
 
-    def _compressed_file(self, bundle: Bundle, file: tar.Tarball, depth: int) -> None:
-        """Such as libop.so.gz. Its size is not known until all of it is unpacked."""
-        assert file.stream
+    def _compressed_file(self, bundle: Bundle, data: Source, depth: int) -> None:
+        """Such as libop.so.gz."""
         name = _COMPRESSED_NAME.sub("", os.path.basename(bundle.path))
-        start = file.stream.fetch(0, formats.SNIFFED)
-        if formats.has_native_name(name) or start.startswith(formats.MAGICS) or formats.is_bundle(name, start):
-            most = self._most_unpacked - self._unpacked
-            with tar.spooled(SourceFile(Source(file.stream.fetch, most + 1))) as source:
-                self._add(bundle, name, source, depth)
+        start = data.fetch(0, formats.SNIFFED)
+        if formats.may_be_native(name, start) or formats.is_bundle(name, start):
+            with closing(Spool()) as spool:
+                self._add(bundle, name, spool.add(SourceFile(data), self._most_unpacked - self._unpacked), depth)
 
-    def _add(self, bundle: Bundle, name: str, source: Source, depth: int | None) -> bool:
-        """Whether the member was of any interest. With no depth, an archive is only the bundle's data."""
+    def _add(self, bundle: Bundle, name: str, member: Source, depth: int | None) -> None:
+        """With no depth, an archive is only the bundle's data."""
         bundle.names.append(name)
-        self._unpacked += source.size
+        self._unpacked += member.size
         limit(self._unpacked, self._most_unpacked, "bytes unpacked")
-        path = f"{bundle.path.rstrip('/')}/{name}"
-        if source.size <= MAX_TEXT_SIZE and self._keep(name):
-            self._text_size += source.size
-            limit(self._text_size, MAX_TEXTS_SIZE, "bytes of text")
-            bundle.texts[name] = source.peek(0, source.size).decode("utf-8", "replace")
-        if depth is not None and _is_inner_bundle(path if depth == 0 else name, source):
-            bundle.inner.append(_guarded(path, lambda inner: self._open(inner, source, (depth or 0) + 1)))
-        elif formats.is_native(name, source):
-            bundle.binaries.append(formats.read_binary(path, source, self._thorough))
-        else:
-            return name in bundle.texts
-        return True
+        path, start = f"{bundle.path.rstrip('/')}/{name}", member.peek(0, formats.SNIFFED)
+        is_text = member.size <= MAX_TEXT_SIZE and self._keep(name)
+        is_inner = depth is not None and _is_inner_bundle(path if depth == 0 else name, start)
+        if not (is_text or is_inner or formats.may_be_native(name, start)):
+            return
+        with archives.seekable(member) as source:
+            if is_text:
+                self._text_size += source.size
+                limit(self._text_size, MAX_TEXTS_SIZE, "bytes of text")
+                bundle.texts[name] = source.peek(0, source.size).decode("utf-8", "replace")
+            if is_inner:
+                bundle.inner.append(_guarded(path, lambda inner: self._open(inner, source, (depth or 0) + 1)))
+            elif formats.is_native(name, source):
+                bundle.binaries.append(formats.read_binary(path, source, self._thorough))
 
 
-def _is_inner_bundle(name: str, source: Source) -> bool:
+def _is_inner_bundle(name: str, start: bytes) -> bool:
     """An installed package's archives are its data, and some are damaged on purpose, for its tests."""
-    return not _INSTALLED.search(name) and formats.is_bundle(name, source.peek(0, formats.SNIFFED))
+    return not _INSTALLED.search(name) and formats.is_bundle(name, start)

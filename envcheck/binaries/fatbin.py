@@ -49,11 +49,10 @@ class Container(NamedTuple):
 
 
 class Reader:
-    """Reads the containers of one file, each only once: a wheel's member is searched before its sections are known."""
+    """Reads the containers of one file, and counts them against the limits."""
 
     def __init__(self, file: Source) -> None:
         self._file = file
-        self._known: Dict[int, Container] = {}
         self._shared: Dict[Contents, Contents] = {}  # thousands of containers have the same
         self._containers = 0
         self._entries = 0
@@ -91,17 +90,13 @@ class Reader:
     def _container(self, offset: int, section_end: int) -> Container:
         self._containers += 1
         limit(self._containers, MAX_CONTAINERS, "containers of GPU code")
-        container = self._known.get(offset)
-        if container is None:
-            start, size = self._file.unpack(_CONTAINER, offset, "a container of GPU code")
-            if start != _START:
-                raise Damaged("a container of GPU code has no valid header")
-            end = offset + _CONTAINER.size + size
-            if end <= section_end:
-                container = self._known[offset] = self._read_entries(offset + _CONTAINER.size, end)
-        if container is None or container.end > section_end:
+        start, size = self._file.unpack(_CONTAINER, offset, "a container of GPU code")
+        if start != _START:
+            raise Damaged("a container of GPU code has no valid header")
+        end = offset + _CONTAINER.size + size
+        if end > section_end:
             raise Damaged("a container of GPU code is cut short")
-        return container
+        return self._read_entries(offset + _CONTAINER.size, end)
 
     def _read_entries(self, offset: int, end: int) -> Container:
         fetch, unpack = self._file.fetch, _ENTRY.unpack  # the hot loop, so it checks its own bounds

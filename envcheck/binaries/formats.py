@@ -36,6 +36,10 @@ def has_native_name(path: str) -> bool:
     return path.endswith(".ptx") or re.search(_BINARY_NAME, path) is not None
 
 
+def may_be_native(name: str, start: bytes) -> bool:
+    return has_native_name(name) or start.startswith(MAGICS)
+
+
 def is_native(name: str, file: Source) -> bool:
     if has_native_name(name):
         return True
@@ -52,12 +56,8 @@ def is_bundle(name: str, start: bytes) -> bool:
 
 def read_binary(path: str, file: Source, thorough: bool) -> Binary:
     file = file.as_file()
-    reader = fatbin.Reader(file)
     try:
-        if file.streamed and file.peek(0, 4).startswith((elf.MAGIC, pe.MAGIC)):
-            # Note every container on the way to the end. The sections then say which of them count.
-            reader.search(file)
-        return _read(path, file, thorough, reader)
+        return _read(path, file, thorough, fatbin.Reader(file))
     except Damaged as error:
         return Binary(path, "damaged", str(error))
     except Unsupported as error:

@@ -25,7 +25,7 @@ def limit(count: int, most: int, what: str) -> None:
 class Source:
     """A range of bytes. `fetch(offset, size)` reads from the whole file, in which the range begins at `start`.
 
-    A `streamed` one is decompressed as it is read, and is too large to keep, so it is best read in order.
+    A `streamed` one is decompressed as it is read, so it can only be read in order.
     """
 
     def __init__(self, fetch: Callable[[int, int], bytes], size: int, start: int = 0, streamed: bool = False) -> None:
@@ -52,7 +52,7 @@ class Source:
         self.require(offset, size, what)
         data = self.fetch(self.start + offset, size)
         if len(data) != size:
-            raise Damaged("the file shrank while it was read")
+            raise Damaged("it is cut short" if self.streamed else "the file shrank while it was read")
         return data
 
     def peek(self, offset: int, most: int) -> bytes:

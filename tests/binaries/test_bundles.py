@@ -13,7 +13,7 @@ import pytest
 import zstandard
 
 from envcheck.api.files import read_files
-from envcheck.binaries import decoders, fatbin, stream, tar
+from envcheck.binaries import archives
 from envcheck.output.terminal import render
 from envcheck.rules import judge
 from tests.binaries import build
@@ -85,7 +85,7 @@ def test_a_form_that_is_cut_short_is_damaged(tmp_path, name):
     ],
 )
 def test_what_was_not_opened_never_passes(tmp_path, monkeypatch, files, why, gpus):
-    for module in decoders.ZSTD_MODULES:
+    for module in archives.ZSTD_MODULES:
         monkeypatch.setitem(sys.modules, module, None)
     result = inspect(tmp_path, files, *gpus)
     assert (result.verdict, faults(result)) == ("unknown", ["file-not-read"])
@@ -122,21 +122,34 @@ def test_a_folder_without_gpu_code(tmp_path):
 
 
 @pytest.mark.parametrize("ending", [".gz", ".zst"])
-def test_large_members_take_little_more_than_one_pass(tmp_path, monkeypatch, ending):
-    monkeypatch.setattr(stream, "BLOCK_SIZE", 1024)
-    monkeypatch.setattr(fatbin, "_SEARCH_STEP", 256)
-    decoded, advance = [], stream.Stream._advance
-    monkeypatch.setattr(stream.Stream, "_advance", lambda self: decoded.append(1) or advance(self))
+def test_large_members_take_one_pass(tmp_path, monkeypatch, ending):
+    monkeypatch.setattr(archives, "BLOCK_SIZE", 1024)
+    monkeypatch.setattr(archives, "LARGEST_COPY_IN_MEMORY", 1024)
+    decoded, advance = [], archives._next_block
+    monkeypatch.setattr(archives, "_next_block", lambda file: decoded.append(1) or advance(file))
     noise = random.Random(0).getrandbits(8 * 9000).to_bytes(9000, "big")
     large = build.shared_object(build.gpu_sections([["sm_80"]] * 30, payload=noise), needed=["libcudart.so.12"])
     data = build.tarball({f"op{letter}.so": large for letter in "abcd"})
     result = inspect(tmp_path, {f"a.tar{ending}": PACKERS[ending](data)})
     assert [(one.sass, one.linked) for one in result.facts.binaries] == [({"sm_80": 30}, ("libcudart.so.12",))] * 4
-    assert len(decoded) < 1.6 * len(data) / 1024
+    assert len(decoded) <= len(data) / 1024 + 1
 
 
 def test_a_bomb_is_refused_by_its_header(tmp_path):
     header = tarfile.TarInfo("zeros")
-    header.size = 2 * tar.RATIO_APPLIES_FROM
+    header.size = 2 * archives.TAR_RATIO_FROM
     result = inspect(tmp_path, {"a.tgz": gzip.compress(header.tobuf())})
     assert "over the limit" in result.findings[0].message
+
+
+def test_a_header_with_a_negative_size_is_damage(tmp_path):
+    first, second = tarfile.TarInfo("a"), tarfile.TarInfo("b")
+    second.size = -512
+    data = first.tobuf() + second.tobuf(tarfile.GNU_FORMAT) + bytes(1024)
+    assert faults(inspect(tmp_path, {"a.tar": data})) == ["file-damaged"]
+
+
+def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "LARGEST_COPY_IN_MEMORY", 1)
+    monkeypatch.setattr(archives.tempfile, "TemporaryFile", lambda: open("/dev/full", "r+b"))  # noqa: SIM115
+    assert "set TMPDIR" in inspect(tmp_path, {"op.whl": zipped(WHEEL)}).findings[0].message

@@ -1,5 +1,5 @@
 import contextlib
-import zlib
+import gzip
 from collections import Counter
 from unittest import mock
 
@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from envcheck.binaries import decoders, formats, stream
+from envcheck.binaries import archives, formats
 from envcheck.binaries.bundles import read_bundle
 from envcheck.binaries.source import Damaged, Source, Unsupported
 from tests.binaries import build
@@ -89,17 +89,15 @@ def test_a_corrupted_wheel_never_changes_the_answer(tmp_path_factory, changes):
 
 
 @seeded
-@given(st.binary(min_size=1, max_size=99), st.lists(st.tuples(st.integers(0, 999), st.integers(0, 99)), max_size=8))
-def test_a_deflated_member_reads_as_its_bytes(seed, reads):
-    data = b"".join(seed[start:] for start in range(12))
-    packed = source_of(zlib.compress(data)[2:-4])
-    small = mock.patch.multiple(stream, BLOCK_SIZE=16, KEPT_BLOCKS=2, CHECKPOINTS=16, NEAR=2, MAX_PASSES=99)
-    with small, mock.patch.object(decoders, "_INPUT_SIZE", 5):
-        inflater = stream.ZipMemberStream(packed, len(data), zlib.crc32(data))
-        source = inflater.source(0, len(data))
-        for offset, size in reads:
+@given(st.binary(min_size=1, max_size=99), st.lists(st.tuples(st.integers(0, 99), st.integers(0, 99)), max_size=8))
+def test_compressed_data_reads_as_its_bytes(seed, steps):
+    data, offset = b"".join(seed[start:] for start in range(12)), 0
+    with mock.patch.object(archives, "BLOCK_SIZE", 16):
+        source = archives.decompressed(source_of(gzip.compress(data)))
+        for skipped, size in steps:
+            offset += skipped
             assert source.fetch(offset, size) == data[offset : offset + size]
-        inflater.verify()
+            offset += size
 
 
 @pytest.mark.parametrize("size", [b"\0\0\0\0", b"\0\0\2\0"])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from envcheck.binaries import bundles, is_bundle, stream, zips
+from envcheck.binaries import archives, bundles, is_bundle
 from envcheck.binaries.bundles import read_bundle
 from tests.binaries import build
 
@@ -62,11 +62,10 @@ def test_members_read_as_their_unpacked_files(tmp_path, read, method, thorough):
     assert result.names == [*NATIVE, *OTHERS]
 
 
-def test_a_large_member_takes_one_pass_and_little_memory(tmp_path, monkeypatch):
+def test_a_large_member_takes_little_memory(tmp_path):
     containers = [build.container(["sm_70", "sm_80"], size=200_000) + bytes(8)] * 120
     data = build.shared_object(build.gpu_sections(containers), needed=["libz.so.1"])
     path = build.wheel(tmp_path / "p.whl", {"a.so": data})
-    monkeypatch.setattr(stream, "MAX_PASSES", 0.1)
     tracemalloc.start()
     (binary,) = read_bundle(str(path), is_metadata).binaries
     _, peak = tracemalloc.get_traced_memory()
@@ -106,9 +105,9 @@ def test_a_bomb_is_refused_before_it_is_unpacked(tmp_path):
     assert failure(path) == "unsupported: over the limit of 100 times its size when unpacked"
 
 
-@pytest.mark.parametrize("name", ["MAX_MEMBERS", "MAX_DIRECTORY_SIZE", "MAX_UNPACKED_SIZE", "MAX_TEXTS_SIZE"])
+@pytest.mark.parametrize("name", ["MAX_ZIP_MEMBERS", "MAX_ZIP_DIRECTORY", "MAX_ZIP_SIZE", "MAX_TEXTS_SIZE"])
 def test_past_a_limit_the_wheel_is_refused(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(zips if hasattr(zips, name) else bundles, name, 2)
+    monkeypatch.setattr(archives if hasattr(archives, name) else bundles, name, 2)
     assert failure(build.wheel(tmp_path / "p.whl", OTHERS)).startswith("unsupported: over the limit of 2 ")
 
 

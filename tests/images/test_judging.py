@@ -14,7 +14,7 @@ import pytest
 import zstandard
 
 import envcheck
-from envcheck.binaries import decoders, stream
+from envcheck.binaries import archives
 from envcheck.output.script import script
 from envcheck.output.terminal import render
 from envcheck.probes.files import LOCAL
@@ -59,6 +59,7 @@ def new_docker():
 FORMS = {
     "docker save": lambda: tarball(build.docker(healthy())),
     "docker save | gzip": lambda: gzip.compress(tarball(build.docker(healthy()))),
+    "docker save | zstd": lambda: zstandard.compress(tarball(build.docker(healthy()))),
     "docker save, unpacked": lambda: build.docker(healthy()),
     "docker 25": lambda: tarball(new_docker()),
     "docker export": lambda: tarball(flat()),
@@ -74,8 +75,8 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_facts(tmp_path, check, monkeypatch, form):
     expected, saved = check(healthy(), "T4,H100"), FORMS[form]()
-    monkeypatch.setattr(stream, "BLOCK_SIZE", 64)  # so that small files are large ones
-    monkeypatch.setattr(decoders, "_INPUT_SIZE", 32)
+    monkeypatch.setattr(archives, "BLOCK_SIZE", 512)  # so that small files are large ones
+    monkeypatch.setattr(archives, "LARGEST_COPY_IN_MEMORY", 32)
     write(tmp_path, {"saved": saved} if isinstance(saved, bytes) else under("saved", saved))
     for name in ("usr/local/bin/python3.11",) * (form == "root"):
         (tmp_path / "saved" / name).chmod(0o755)
@@ -255,7 +256,7 @@ def test_one_of_several_images_has_to_be_named(tmp_path):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_is_no_readable_image_is_named(tmp_path, monkeypatch, content, said):
-    for module in decoders.ZSTD_MODULES:
+    for module in archives.ZSTD_MODULES:
         monkeypatch.setitem(sys.modules, module, None)
     write(tmp_path, {"image": content})
     with pytest.raises(envcheck.InputError, match=said):

@@ -11,7 +11,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from envcheck.binaries import stream, tar
+from envcheck.binaries import archives
 from envcheck.errors import InputError
 from envcheck.probes.files import LOCAL
 from envcheck.probes.image import layers, manifests
@@ -151,7 +151,7 @@ def test_a_tree_answers_every_question_itself():
 
 @pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress, bytes])
 def test_any_file_can_be_read_later_in_any_order(tree, monkeypatch, pack):
-    monkeypatch.setattr(stream, "BLOCK_SIZE", 512)
+    monkeypatch.setattr(archives, "BLOCK_SIZE", 512)
     members = {f"data/{number}": f"{number}," * 40 * number for number in range(60)}
     files = tree(members, {"other": "x"}, pack=pack)
     for name in [*reversed(members), "other", *members]:
@@ -189,8 +189,8 @@ def test_a_wrong_manifest_is_damage(tmp_path, listing):
         (layers, "MAX_PATH"),
         (manifests, "MAX_LAYERS"),
         (manifests, "MAX_JSON_SIZE"),
-        (tar, "MAX_UNPACKED_SIZE"),
-        (tar, "MAX_EXTENSION_SIZE"),
+        (archives, "MAX_TAR_SIZE"),
+        (archives, "MAX_TAR_HEADER"),
     ],
 )
 def test_past_a_limit_the_image_is_refused(tmp_path, monkeypatch, module, name):

@@ -7,8 +7,8 @@ import json
 import re
 from typing import Any, Iterator, NamedTuple
 
+from ...binaries.archives import BLOCK_SIZE
 from ...binaries.source import Damaged, Source, Unsupported, limit
-from ...binaries.stream import BLOCK_SIZE
 from .tree import Tree
 
 MAX_LAYERS = 500  # Docker's own limit is 127
