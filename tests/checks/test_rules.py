@@ -108,6 +108,7 @@ def texts_in(value):
 
 def test_every_text_is_translated_with_the_same_placeholders():
     worded = modules() + modules(package="envcheck.fixes") + modules(package="envcheck.output")
+    worded += modules(package="envcheck.reports")
     texts = {
         text for module in worded for name, value in vars(module).items() if name.isupper() for text in texts_in(value)
     }
