@@ -1,11 +1,12 @@
-"""Time envcheck beside its peers, in one run, and print the tables of docs/speed.md.
+"""Time envcheck beside its peers, in one run, and print the tables for docs/verified.md.
 
-    python scripts/benchmark.py [RUNS]
+    python scripts/benchmark.py [--runs N] [ROW...]      by default every row; --help names them
 
-It needs the test extra, and fetches the real stacks. Each figure is the median of RUNS whole processes (default 7),
-after one that warms the file cache. The two sides take turns, so that a busy machine slows both.
+It needs the test extra, and fetches the real stacks. Each figure is the median of N whole processes, after one that
+warms the file cache. The two sides take turns, so that a busy machine slows both.
 """
 
+import argparse
 import os
 import shlex
 import statistics
@@ -15,12 +16,13 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Dict, Iterator, List, NamedTuple, Sequence, Tuple
+from typing import Dict, List, NamedTuple, Sequence, Tuple
 
 from tabulate import tabulate
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
+from scripts import build_pyz
 from tests import stacks
 from tests.binaries import build
 from tests.images import build as images
@@ -58,168 +60,215 @@ def race(ours: Job, theirs: Job, runs: int) -> List[float]:
     return [statistics.median(column) for column in zip(*rounds)]
 
 
-def install(folder: Path) -> Path:
-    """As users have it: an editable install starts more slowly."""
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([folder / "bin" / "pip", "install", "--quiet", REPOSITORY], check=True)
-    return folder / "bin" / "envcheck"
+class Row(NamedTuple):
+    work: str
+    ours: Job
+    theirs: Job
+    peer: str = ""  # none, where `theirs` is the same work on a tenth of the input
 
 
-def requirements(count: int) -> str:
-    return "torch==2.14.1\n" + "".join(f"package-{number}==1.{number}\n" for number in range(count))
+class Rows:
+    """Each public method builds what one row needs."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        # As users have it: an editable install starts more slowly.
+        subprocess.run([sys.executable, "-m", "venv", folder / "installed"], check=True)
+        subprocess.run([folder / "installed/bin/pip", "install", "--quiet", REPOSITORY], check=True)
+        self._installed = folder / "installed/bin/envcheck"
+
+    def _envcheck(self, *arguments: object) -> Job:
+        return Job([self._installed, *arguments])
+
+    def _on_paddle(self, work: str, *options: str) -> Row:
+        python = stacks.python_of("paddle-2.6.2")
+        run_check = Job([python, "-c", "import paddle; paddle.utils.run_check()"])
+        ours = self._envcheck("--python", python, *options)
+        return Row(f"{work} on Paddle 2.6.2", ours, run_check, "`paddle.utils.run_check()`")
+
+    def paddle_static(self) -> Row:
+        return self._on_paddle("`--no-run`", "--no-run")
+
+    def paddle_target(self) -> Row:
+        return self._on_paddle("`--no-run --target-gpu T4`", "--no-run", "--target-gpu", "T4")
+
+    def paddle_default(self) -> Row:
+        return self._on_paddle("The default check")
+
+    def torch_static(self) -> Row:
+        python = stacks.python_of("torch-2.14.1")
+        ours, theirs = self._envcheck("--python", python, "--no-run"), Job([python, "-m", "torch.utils.collect_env"])
+        return Row("`--no-run` on torch 2.14.1 (5 GB)", ours, theirs, "`collect_env`")
+
+    def inspect(self) -> Row:
+        phi = next(stacks.fetch("paddle-2.6.2").rglob("libphi.so"))
+        theirs = Job([stacks.fetch("cuobjdump") / "bin" / "cuobjdump", "--list-elf", phi])
+        ours = self._envcheck("inspect", phi)
+        return Row("`inspect` of libphi.so (2 GB)", ours, theirs, "`cuobjdump --list-elf` 12.9")
+
+    def _as_single_file(self, row: Row) -> Row:
+        single_file = self._folder / "envcheck.pyz"
+        if not single_file.exists():
+            build_pyz.build(single_file)
+        ours = Job([self._installed.with_name("python"), single_file, *row.ours.command[1:]])
+        return Row(f"{row.work}, from the single file", ours, row.ours, "an install")
+
+    def single_file_static(self) -> Row:
+        return self._as_single_file(self.paddle_static())
+
+    def single_file_inspect(self) -> Row:
+        return self._as_single_file(self.inspect())
+
+    def requirements(self) -> Row:
+        target = ("--target-gpu", "T4", "--target-driver", "580")
+        ours = self._envcheck("--requirements", self._pins(200), *target)
+        theirs = self._envcheck("--python", stacks.python_of("torch-2.14.1"), "--no-run", *target)
+        return Row("`--requirements` with torch 2.14.1 and 200 other pins", ours, theirs, "`--no-run` on torch 2.14.1")
+
+    def paddleocr(self) -> Row:
+        python = stacks.python_of("paddleocr-2.10")
+        imports = Job([python, "-c", "import paddle, paddleocr, pyclipper, cv2"], {"NO_ALBUMENTATIONS_UPDATE": "1"})
+        work = "The default check of PaddleOCR 2.10 on Paddle 2.6.2"
+        return Row(work, self._envcheck("--python", python), imports, "one Python that imports the same packages")
+
+    def image(self) -> Row:
+        site = next(stacks.fetch("torch-2.14.1").glob("lib/*/site-packages"))
+        parts = [(stacks.fetch("debian-python"), ""), (site, "usr/local/lib/python3.11/dist-packages")]
+        layers = large_images.layout(self._folder / "image", parts)
+        tar = Job(["/bin/sh", "-c", 'for layer; do tar -tzf "$layer"; done >/dev/null', "sh", *layers], most_runs=2)
+        ours = self._envcheck("--image", self._folder / "image", "--target-gpu", "H100")
+        return Row("`--image` of torch 2.14.1 on Debian (5 GB, in gzip layers)", ours, tar, "`tar -t` of its layers")
+
+    def eight_gpus(self) -> Row:
+        def simulated(count: int) -> Job:
+            machine = Machine([replace(A100, start_seconds=1)] * count, packages=[])
+            python, variables = machine.build(self._folder / f"gpus-{count}")
+            return Job([self._installed, "--python", python], variables)
+
+        return Row("Eight simulated GPUs that take 1 s to start", simulated(8), simulated(1), "one such GPU")
+
+    def explain(self) -> Row:
+        read_lines = Job([sys.executable, "-c", f"for line in open({str(self._log(100))!r}): pass"])
+        ours = self._envcheck("explain", self._log(100))
+        return Row("`explain` on 100 MB", ours, read_lines, "a loop over its lines")
+
+    def json_lines(self) -> Row:
+        large.write_json_lines(self._folder / "service.jsonl", 100)
+        records, plain = (self._envcheck("explain", path) for path in (self._folder / "service.jsonl", self._log(100)))
+        return Row("`explain` on 100 MB of JSON lines", records, plain, "a plain log")
+
+    def run(self) -> Row:
+        job = shlex.join(map(str, [sys.executable, "-c", large.ONE_GIGABYTE]))
+        # Both throw the output away: a disk would hide the difference.
+        lines = (f"{self._installed} run -- {job}", f"{job} | tee /dev/null")
+        ours, theirs = (Job(["/bin/sh", "-c", f"{line} >/dev/null"]) for line in lines)
+        return Row("`run` of a job that writes 1 GB", ours, theirs, "the job into `tee`")
+
+    def more_packages(self) -> Row:
+        def check(count: int) -> Job:
+            python = environment(self._folder / f"packages-{count}", many(count))
+            return self._envcheck("--python", python, "--no-run", "--target-gpu", "T4")
+
+        return Row("200, then 2,000 packages", check(2000), check(200))
+
+    def more_to_fix(self) -> Row:
+        def fix(count: int) -> Job:
+            """Paddle lacks its libraries, and code for the card."""
+            python = environment(self._folder / f"broken-{count}", [paddle(), *many(count)])
+            target = ("--target-gpu", "H100", "--target-driver", "470")
+            return self._envcheck("fix", "--python", python, "--no-run", *target)
+
+        return Row("`fix` beside 200, then 2,000 packages", fix(2000), fix(200))
+
+    def more_pins(self) -> Row:
+        jobs = (self._envcheck("--requirements", self._pins(count), "--target-gpu", "T4") for count in (2000, 200))
+        return Row("`--requirements` with 200, then 2,000 pins", *jobs)
+
+    def larger_image(self) -> Row:
+        def image(count: int) -> Job:
+            files = {name: data for package in many(count) for name, data in package.members().items()}
+            layers = [images.base(), images.under(images.SITE, files)]
+            path = images.save(self._folder / f"image-{count}.tar", images.oci(layers))
+            return self._envcheck("--image", path, "--target-gpu", "T4")
+
+        return Row("`--image` with 200, then 2,000 packages", image(2000), image(200))
+
+    def more_cubins(self) -> Row:
+        def cubins(count: int) -> Job:
+            members = {f"kernels/{n:x}.cubin": build.cubin(80, "12.4") for n in range(count)}
+            path = build.wheel(self._folder / f"kernels-{count}.whl", Package("kernels", files=members).members())
+            return self._envcheck("inspect", path, "--target-gpu", "A100,T4")
+
+        return Row("`inspect` of a wheel with 1,600, then 16,000 cubins", cubins(16_000), cubins(1600))
+
+    def longer_log(self) -> Row:
+        return Row("A log of 10, then 100 MB", *(self._envcheck("explain", self._log(size)) for size in (100, 10)))
+
+    def more_reports(self) -> Row:
+        python, variables = Machine([A100] * 8).build(self._folder / "fleet")
+        report = envcheck("report", "--python", python, "-o", "-", variables=variables).stdout
+
+        def diff(count: int) -> Job:
+            (self._folder / f"reports-{count}").mkdir()
+            for number in range(count):
+                (self._folder / f"reports-{count}" / f"{number}.md").write_text(report)
+            return self._envcheck("diff", self._folder / f"reports-{count}")
+
+        return Row("100, then 1,000 reports of eight GPUs", diff(1000), diff(100))
+
+    def _pins(self, count: int) -> Path:
+        path = self._folder / f"pins-{count}.txt"
+        path.write_text("torch==2.14.1\n" + "".join(f"package-{number}==1.{number}\n" for number in range(count)))
+        return path
+
+    def _log(self, megabytes: int) -> Path:
+        path = self._folder / f"{megabytes}.log"
+        if not path.exists():
+            large.write(path, megabytes)
+        return path
 
 
-def against_peers(folder: Path, installed: Path) -> Iterator[Tuple[str, str, Job, Job]]:
-    paddle, torch = stacks.python_of("paddle-2.6.2"), stacks.python_of("torch-2.14.1")
-    run_check = Job([paddle, "-c", "import paddle; paddle.utils.run_check()"])
-    for options in ("--no-run", "--no-run --target-gpu T4", ""):
-        work = f"`{options}` on Paddle 2.6.2" if options else "The default check of Paddle 2.6.2"
-        yield work, "`paddle.utils.run_check()`", Job([installed, "--python", paddle, *options.split()]), run_check
-
-    frozen = folder / "frozen.txt"
-    frozen.write_text(requirements(200))
-    target = ("--target-gpu", "T4", "--target-driver", "580")
-    yield (
-        "`--requirements` with torch 2.14.1 and 200 other pins",
-        "`--no-run` on torch 2.14.1",
-        Job([installed, "--requirements", frozen, *target]),
-        Job([installed, "--python", torch, "--no-run", *target]),
-    )
-
-    phi = next(stacks.fetch("paddle-2.6.2").rglob("libphi.so"))
-    cuobjdump = Job([stacks.fetch("cuobjdump") / "bin" / "cuobjdump", "--list-elf", phi])
-    yield "`inspect` of libphi.so (2 GB)", "`cuobjdump --list-elf` 12.9", Job([installed, "inspect", phi]), cuobjdump
-
-    collect_env = Job([torch, "-m", "torch.utils.collect_env"])
-    yield (
-        "`--no-run` on torch 2.14.1 (5 GB)",
-        "`collect_env`",
-        Job([installed, "--python", torch, "--no-run"]),
-        collect_env,
-    )
-
-    full = stacks.python_of("paddleocr-2.10")
-    imports = Job([full, "-c", "import paddle, paddleocr, pyclipper, cv2"], {"NO_ALBUMENTATIONS_UPDATE": "1"})
-    yield (
-        "The default check of PaddleOCR 2.10 on Paddle 2.6.2",
-        "one Python that imports the same packages",
-        Job([installed, "--python", full]),
-        imports,
-    )
-
-    site = next(stacks.fetch("torch-2.14.1").glob("lib/*/site-packages"))
-    parts = [(stacks.fetch("debian-python"), ""), (site, "usr/local/lib/python3.11/dist-packages")]
-    layers = large_images.layout(folder / "image", parts)
-    listing = Job(["/bin/sh", "-c", 'for layer; do tar -tzf "$layer"; done >/dev/null', "sh", *layers], most_runs=2)
-    image = Job([installed, "--image", folder / "image", "--target-gpu", "H100"])
-    yield "`--image` of torch 2.14.1 on Debian (5 GB, in gzip layers)", "`tar -t` of its layers", image, listing
-
-    def simulated(count: int) -> Job:
-        machine = Machine([replace(A100, start_seconds=1)] * count, packages=[])
-        python, variables = machine.build(folder / f"gpus-{count}")
-        return Job([installed, "--python", python], variables)
-
-    yield "Eight simulated GPUs that take 1 s to start", "one such GPU", simulated(8), simulated(1)
-
-    read_lines = Job([sys.executable, "-c", f"for line in open({str(log(folder, 100))!r}): pass"])
-    yield "`explain` on 100 MB", "a loop over its lines", Job([installed, "explain", log(folder, 100)]), read_lines
-
-    large.write_json_lines(folder / "service.jsonl", 100)
-    plain, records = (Job([installed, "explain", path]) for path in (log(folder, 100), folder / "service.jsonl"))
-    yield "`explain` on 100 MB of JSON lines", "a plain log", records, plain
-
-    # Both throw the output away: a disk would hide the difference.
-    job = shlex.join(map(str, [sys.executable, "-c", large.ONE_GIGABYTE]))
-    under_run, under_tee = (
-        Job(["/bin/sh", "-c", f"{line} >/dev/null"]) for line in (f"{installed} run -- {job}", f"{job} | tee /dev/null")
-    )
-    yield "`run` of a job that writes 1 GB", "the job into `tee`", under_run, under_tee
+def many(count: int) -> List[Package]:
+    code = library("sm_75", "sm_80")
+    return [
+        Package(f"p{n}", files={f"p{n}/a.so": library(), f"p{n}/b.so": code if n % 10 == 0 else library()})
+        for n in range(count)
+    ]
 
 
-def log(folder: Path, megabytes: int) -> Path:
-    path = folder / f"{megabytes}.log"
-    if not path.exists():
-        large.write(path, megabytes)
-    return path
+def beside_peer(row: Row, runs: int) -> List[str]:
+    seconds, megabytes, other, _ = race(row.ours, row.theirs, runs)
+    ratio = f"{other / seconds:.1f} times faster" if other > 1.5 * seconds else f"{seconds / other:.2f} times as long"
+    return [row.work, f"{seconds:.2f} s, {megabytes:.0f} MB", f"{row.peer}: {other:.2f} s", ratio]
 
 
-def growing(folder: Path, installed: Path) -> Iterator[Tuple[str, Job, Job]]:
-    def many(count: int) -> List[Package]:
-        code = library("sm_75", "sm_80")
-        return [
-            Package(f"p{n}", files={f"p{n}/a.so": library(), f"p{n}/b.so": code if n % 10 == 0 else library()})
-            for n in range(count)
-        ]
-
-    def packages(count: int) -> Job:
-        python = environment(folder / f"packages-{count}", many(count))
-        return Job([installed, "--python", python, "--no-run", "--target-gpu", "T4"])
-
-    def fix(count: int) -> Job:
-        """Paddle lacks its libraries, and code for the card."""
-        python = environment(folder / f"broken-{count}", [paddle(), *many(count)])
-        return Job([installed, "fix", "--python", python, "--no-run", "--target-gpu", "H100", "--target-driver", "470"])
-
-    def listed(count: int) -> Job:
-        (folder / f"pins-{count}.txt").write_text(requirements(count))
-        return Job([installed, "--requirements", folder / f"pins-{count}.txt", "--target-gpu", "T4"])
-
-    def image(count: int) -> Job:
-        files = {name: data for package in many(count) for name, data in package.members().items()}
-        path = images.save(folder / f"image-{count}.tar", images.oci([images.base(), images.under(images.SITE, files)]))
-        return Job([installed, "--image", path, "--target-gpu", "T4"])
-
-    def cubins(count: int) -> Job:
-        members = {f"kernels/{n:x}.cubin": build.cubin(80, "12.4") for n in range(count)}
-        path = build.wheel(folder / f"kernels-{count}.whl", Package("kernels", files=members).members())
-        return Job([installed, "inspect", path, "--target-gpu", "A100,T4"])
-
-    python, variables = Machine([A100] * 8).build(folder / "fleet")
-    report = envcheck("report", "--python", python, "-o", "-", variables=variables).stdout
-
-    def reports(count: int) -> Job:
-        (folder / f"reports-{count}").mkdir()
-        for number in range(count):
-            (folder / f"reports-{count}" / f"{number}.md").write_text(report)
-        return Job([installed, "diff", folder / f"reports-{count}"])
-
-    yield "200, then 2,000 packages", packages(2000), packages(200)
-    yield "`fix` beside 200, then 2,000 packages", fix(2000), fix(200)
-    yield "`--requirements` with 200, then 2,000 pins", listed(2000), listed(200)
-    yield "`--image` with 200, then 2,000 packages", image(2000), image(200)
-    yield "`inspect` of a wheel with 1,600, then 16,000 cubins", cubins(16_000), cubins(1600)
-    yield (
-        "A log of 10, then 100 MB",
-        Job([installed, "explain", log(folder, 100)]),
-        Job([installed, "explain", log(folder, 10)]),
-    )
-    yield "100, then 1,000 reports of eight GPUs", reports(1000), reports(100)
+def growth(row: Row, runs: int) -> List[str]:
+    seconds, megabytes, fewer_seconds, fewer_megabytes = race(row.ours, row.theirs, min(runs, 3))
+    times = f"{fewer_seconds:.2f} s, {seconds:.2f} s: {seconds / fewer_seconds:.1f} times"
+    return [row.work, times, f"{fewer_megabytes:.0f} MB, {megabytes:.0f} MB: {megabytes / fewer_megabytes:.1f} times"]
 
 
-def main(runs: int) -> None:
-    started = time.perf_counter()
+def main() -> None:
+    names = [name for name in vars(Rows) if not name.startswith("_")]
+    parser = argparse.ArgumentParser(description="Time envcheck beside its peers.")
+    parser.add_argument("--runs", type=int, default=7, metavar="N")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(names))
+    options = parser.parse_args()
+    for unknown in set(options.rows) - set(names):
+        parser.error(f"no row is named {unknown}")
+    started, peers, grown = time.perf_counter(), [], []
     with tempfile.TemporaryDirectory() as scratch:
-        installed = install(Path(scratch) / "installed")
-        rows = []
-        for work, peer, ours, theirs in against_peers(Path(scratch), installed):
-            seconds, megabytes, other, _ = race(ours, theirs, runs)
-            ratio = (
-                f"{other / seconds:.1f} times faster"
-                if other > 1.5 * seconds
-                else f"{seconds / other:.2f} times as long"
-            )
-            rows.append([work, f"{seconds:.2f} s, {megabytes:.0f} MB", f"{peer}: {other:.2f} s", ratio])
-        print(tabulate(rows, ["Work", "envcheck", "Beside", "Ratio"], "github", disable_numparse=True), end="\n\n")
-        rows = []
-        for work, large_job, small_job in growing(Path(scratch), installed):
-            seconds, megabytes, fewer_seconds, fewer_megabytes = race(large_job, small_job, min(runs, 3))
-            times = f"{fewer_seconds:.2f} s, {seconds:.2f} s: {seconds / fewer_seconds:.1f} times"
-            rows.append(
-                [work, times, f"{fewer_megabytes:.0f} MB, {megabytes:.0f} MB: {megabytes / fewer_megabytes:.1f} times"]
-            )
-        print(tabulate(rows, ["Input", "Time", "Memory"], "github", disable_numparse=True))
-    print(f"\n{os.cpu_count()} cores, Python {sys.version.split()[0]}, {time.perf_counter() - started:.0f} s in all")
+        rows = Rows(Path(scratch))
+        for row in (getattr(rows, name)() for name in options.rows or names):
+            if row.peer:
+                peers.append(beside_peer(row, options.runs))
+            else:
+                grown.append(growth(row, options.runs))
+    for table, heads in ((peers, ["Work", "envcheck", "Beside", "Ratio"]), (grown, ["Input", "Time", "Memory"])):
+        if table:
+            print(tabulate(table, heads, "github", disable_numparse=True), end="\n\n")
+    print(f"{os.cpu_count()} cores, Python {sys.version.split()[0]}, {time.perf_counter() - started:.0f} s in all")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 7)
+    main()

@@ -3,7 +3,8 @@
 python scripts/build_pyz.py [OUTPUT]      by default dist/envcheck.pyz
 """
 
-import json
+import compileall
+import py_compile
 import shutil
 import subprocess
 import sys
@@ -12,8 +13,9 @@ import zipapp
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
-DEPENDENCIES = ("nvidia-ml-py", "packaging<26", "distro", "tabulate", "tomli", "shtab")  # 26 is twice as large
-UNUSED = ("bin", "example.py", "packaging/licenses", "packaging/metadata.py")
+DEPENDENCIES = ("nvidia-ml-py", "packaging", "distro", "tabulate", "tomli", "shtab", "charset-normalizer", "PyYAML")
+# Nothing compiled can be imported from a zip file. PyYAML and charset-normalizer hold the same code as Python too.
+UNUSED = ("bin", "example.py", "_yaml", "**/*.so", "**/*.pyd")
 OLDEST_PYTHON = "3.8"
 # Written so that an older Python can still read it.
 MAIN = f"""\
@@ -39,8 +41,8 @@ def add_dependencies(folder: Path) -> None:
         for file in list(info.rglob("LICEN[CS]E*")) or [info / "METADATA"]:
             shutil.copy(file, licences)
         shutil.rmtree(info)
-    for path in (folder / name for name in UNUSED):
-        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    for path in [path for pattern in UNUSED for path in folder.glob(pattern)]:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def add_envcheck(folder: Path) -> None:
@@ -49,14 +51,16 @@ def add_envcheck(folder: Path) -> None:
         shutil.copytree(
             REPOSITORY / data, folder / "envcheck" / data, ignore=shutil.ignore_patterns("__pycache__", "*.py")
         )
-    for path in (folder / "envcheck" / "matrix" / "messages").glob("*.json"):
-        table = json.loads(path.read_text("utf-8"))
-        for row in table.get("messages", ()):
-            row["example"] = ""  # only the tests read it
-        path.write_text(json.dumps(table, ensure_ascii=False, separators=(",", ":")), "utf-8")
     (folder / "licences" / "cuda-envcheck").mkdir()
     shutil.copy(REPOSITORY / "LICENSE", folder / "licences" / "cuda-envcheck")
     (folder / "__main__.py").write_text(MAIN)
+
+
+def add_bytecode(folder: Path) -> None:
+    """For the Python that runs this script. Any other passes over it, and compiles the source each time."""
+    unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
+    if not compileall.compile_dir(folder, ddir="envcheck.pyz", legacy=True, quiet=1, invalidation_mode=unchecked):
+        sys.exit("the source does not compile")
 
 
 def build(output: Path) -> None:
@@ -64,6 +68,7 @@ def build(output: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         add_dependencies(Path(scratch))
         add_envcheck(Path(scratch))
+        add_bytecode(Path(scratch))
         zipapp.create_archive(scratch, output, "/usr/bin/env python3", compressed=True)
     print(f"{output}: {output.stat().st_size:,} bytes")
 

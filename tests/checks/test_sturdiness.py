@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from scripts.build_pyz import DEPENDENCIES
 from tests.machines import REPOSITORY, T4, Machine, command, envcheck, own_environment, report_of, serious
 from tests.machines.software import write
 
@@ -162,10 +163,15 @@ def test_the_single_file_needs_nothing_installed(open_folder, healthy, python):
     listed = b'torch==2.4.1 ; sys_platform == "linux"\ntorchvision>=0.19,<0.20\n'
     assert b"torch-arch-missing" in run("--requirements", "-", "--target-gpu", "5090", input=listed).stdout
     assert run("explain", input=b"no kernel image is available for execution on the device").returncode == 1
+    in_gbk = "训练开始，正在加载数据集\nCUDA error: no kernel image is available for execution 运行失败".encode("gbk")
+    assert "运行失败" in json.loads(run("explain", "--json", input=in_gbk).stdout)["findings"][0]["evidence"][0]
+    conda = b"dependencies:\n  - python=3.11\n  - pip: [torch==2.4.1]\n"
+    assert b"torch-arch-missing" in run("--requirements", "-", "--target-gpu", "5090", input=conda).stdout
 
 
-def test_the_single_file_is_small_and_carries_the_licences(open_folder):
-    assert (open_folder / "envcheck.pyz").stat().st_size < 1_000_000
+def test_the_single_file_has_bytecode_and_licences_and_nothing_native(open_folder):
     names = zipfile.ZipFile(open_folder / "envcheck.pyz").namelist()
-    licensed = {name.split("/")[1] for name in names if name.startswith("licences/") and not name.endswith("/")}
-    assert licensed == {"cuda-envcheck", "distro", "nvidia-ml-py", "packaging", "shtab", "tabulate", "tomli"}
+    licensed = {name.split("/")[1].lower() for name in names if name.startswith("licences/") and not name.endswith("/")}
+    assert licensed == {name.lower() for name in ("cuda-envcheck", *DEPENDENCIES)}
+    assert {f"{name}c" for name in names if name.endswith(".py")} <= set(names)
+    assert [name for name in names if name.endswith((".so", ".pyd"))] == []
