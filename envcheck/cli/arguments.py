@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from typing import Callable, NoReturn, Sequence
+from typing import Callable, Container, NoReturn, Sequence
 
 from ..errors import InputError
 from ..text import LANGUAGES
@@ -19,18 +19,18 @@ class Parser(argparse.ArgumentParser):
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser, commands = parsers()
+    parser, commands = parsers(only=arguments)
     command = parser.parse_known_args(arguments)[0].command
     if command is None:
-        return commands["check"].parse_args(arguments)
+        return parser.parse_args(arguments, argparse.Namespace(command="check"))
     # The command's own parser reads the whole line, so an option may stand before the command or between its files.
     rest = list(arguments)
     rest.remove(command)
     return commands[command].parse_args(rest) if command == "run" else commands[command].parse_intermixed_args(rest)
 
 
-def parsers() -> tuple[Parser, dict[str, Parser]]:
-    """The parser of `envcheck`, which has the options of `check`, and that of each command."""
+def parsers(only: Container[str] | None = None) -> tuple[Parser, dict[str, Parser]]:
+    """That of `envcheck`, with the options of `check`, and each command's. To save time, `only` some get options."""
     description = "Tells whether a CUDA stack will run, and if not, why and what to type."
     parser = Parser("envcheck", description=description, epilog=EXIT_STATUSES, allow_abbrev=False)
     _check(parser.add_argument)
@@ -38,7 +38,8 @@ def parsers() -> tuple[Parser, dict[str, Parser]]:
     for name, (purpose, add_options) in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=purpose, epilog=EXIT_STATUSES, allow_abbrev=False)
         command.set_defaults(command=name, lang=None, verbose=False)
-        add_options(command.add_argument)
+        if only is None or name in only:
+            add_options(command.add_argument)
     run = commands.choices["run"]
     run.usage, run.epilog = "envcheck run [options] -- COMMAND...", "exit status: that of the command"
     return parser, commands.choices

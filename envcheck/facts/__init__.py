@@ -38,7 +38,7 @@ __all__ = [
 
 # What facts can be about. Rules ask `facts.saw(...)`, so that a new kind of input needs only a row in SEEN.
 Scope = Literal[
-    "machine",  # the driver, GPUs and CPU that the program will run on
+    "machine",  # the driver, GPUs and CPU that the program will run on: a driver that is missing is really missing
     "runs",  # kernels and ops, started on those GPUs
     "environment",  # installed packages, with their files
     "image",  # the same, but meant for machines that are not here
@@ -97,11 +97,6 @@ class Facts:
 
     def saw(self, scope: Scope) -> bool:
         return scope in SEEN.get(self.mode, ())
-
-    @property
-    def asked_driver(self) -> bool:
-        """Whether the machine's own driver was asked, so that a missing one is really missing."""
-        return self.saw("machine")
 
     @property
     def for_targets(self) -> bool:

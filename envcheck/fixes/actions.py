@@ -64,7 +64,7 @@ class InstallDriver(Action):
 
     def commands(self, facts: Facts) -> list[str]:
         host = facts.host
-        if host.os_family != "ubuntu" or host.wsl or host.container or not facts.asked_driver:
+        if host.os_family != "ubuntu" or host.wsl or host.container or not facts.saw("machine"):
             return []
         install = f"apt install nvidia-driver-{self.branch}{'-open' * _is_open(facts)}"
         return [shell.as_root(host, install), shell.as_root(host, "reboot")]
@@ -73,7 +73,7 @@ class InstallDriver(Action):
         return True
 
     def apply(self, facts: Facts) -> Facts:
-        started = 0 if facts.asked_driver else None
+        started = 0 if facts.saw("machine") else None
         return replace(facts, driver=Driver(self.branch, PLANNED, cuda_error=started, nvml_error=started))
 
 

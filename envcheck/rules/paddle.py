@@ -167,7 +167,7 @@ def check_selected_gpus(facts: Facts) -> Iterator[Draft]:
         facts.framework("paddle"),
         len(seen_by_one_program(facts)),
     )
-    if not value or not paddle or not paddle.gpu_build or not count or not facts.asked_driver:
+    if not value or not paddle or not paddle.gpu_build or not count or not facts.saw("machine"):
         return
     items = {item.strip() for item in value.split(",") if item.strip()}
     fix = SetInShell("FLAGS_selected_gpus", None)
@@ -185,7 +185,7 @@ def _number(facts: Facts, name: str, default: float) -> float:
 
 def check_allocator(facts: Facts) -> Iterator[Draft]:
     framework = facts.framework("paddle")
-    if not framework or not framework.gpu_build or not facts.asked_driver:
+    if not framework or not framework.gpu_build or not facts.saw("machine"):
         return
     default = paddle.allocator(framework.version)
     if facts.environment.get("FLAGS_allocator_strategy", default.strategy) == "auto_growth":

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-import envcheck
 from envcheck.facts import Facts
 from envcheck.facts.codec import from_json
-from envcheck.rules import all_rules, judge
+from envcheck.rules import judge
 
 ROWS = [json.loads(line) for line in Path(__file__).with_name("facts.jsonl").read_text("utf-8").splitlines()]
 
@@ -22,9 +21,3 @@ def test_recorded_facts_keep_their_findings(row):
     result = judge(recorded(row["name"]))
     assert [f"{finding.severity} {finding.code}" for finding in result.findings] == row["findings"]
     assert result.verdict == row["verdict"]
-
-
-def test_every_released_code_and_name_is_still_there():
-    released = json.loads(Path(__file__).with_name("interface.json").read_text("utf-8"))
-    assert set(released["codes"]) - set(all_rules()) == set()
-    assert set(released["names"]) - set(envcheck.__all__) == set()

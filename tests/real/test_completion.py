@@ -12,7 +12,7 @@ from tests import stacks
 from tests.machines import REPOSITORY
 
 pytestmark = pytest.mark.real
-MANUAL = (REPOSITORY / "docs/completion.md").read_text("utf-8")
+MANUAL = (REPOSITORY / "docs/api.md").read_text("utf-8")
 COMPLETED = {
     "repl": "replay",
     "--no-r": "--no-run",

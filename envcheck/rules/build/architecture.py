@@ -99,7 +99,7 @@ def _another_build_or_gpu(facts: Facts, name: str) -> Fix:
     """An old card that only drives the display need not decide the build."""
     fix = fixes.another_build(facts, name)
     served = [gpu for gpu in facts.visible_gpus if support.service(facts, name, gpu).kind == "native"]
-    if fix.actions or not served or not facts.asked_driver:
+    if fix.actions or not served or not facts.saw("machine"):
         return fix
     return Fix(fix, OR_LEAVE_OUT, keep_visible(facts, served))
 

@@ -123,7 +123,7 @@ def check_health(facts: Facts) -> Iterator[Draft]:
 
 
 def check_xids(facts: Facts) -> Iterator[Draft]:
-    for xid in facts.hardware.xids or () if facts.asked_driver else ():
+    for xid in facts.hardware.xids or () if facts.saw("machine") else ():
         gpu = next((gpu for gpu in facts.gpus if gpu.pci.startswith(xid.pci)), None)
         # In a container or a job, the log also speaks of cards that are not ours.
         confined = facts.host.container or any(node.access != "ok" for node in facts.hardware.card_nodes)

@@ -126,7 +126,7 @@ def check_driver_against_builds(facts: Facts) -> Iterator[Draft]:
 
 def _too_old_for_builds(facts: Facts) -> Iterator[Draft]:
     driver = facts.driver
-    if driver.libcuda and driver.libcuda.origin == "stub" and facts.asked_driver:
+    if driver.libcuda and driver.libcuda.origin == "stub" and facts.saw("machine"):
         return
     too_old = {name: built for name, built in demands.built_with(facts).items() if not cuda.driver_runs(facts, built)}
     for name, built in too_old.items():
@@ -178,7 +178,7 @@ def check_driver_still_serves_cards(facts: Facts) -> Iterator[Draft]:
         last = gpus.architecture(gpu.capability).last_driver
         if cuda.past_branch(version, last) and not states.kernels_passed(facts, gpu):
             yield DROPPED_CARD.found(gpu=gpu.id, fix=newer_driver(facts), driver=version, card=GPUS, last=last)
-    for card in facts.hardware.cards or () if facts.asked_driver else ():
+    for card in facts.hardware.cards or () if facts.saw("machine") else ():
         last = gpus.last_driver_for(card.device_id)
         if not card.driver and cuda.past_branch(version, last):
             sure = gpus.is_confirmed_pci(card.device_id) or bool(facts.hardware.kernel_messages)

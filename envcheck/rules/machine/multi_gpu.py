@@ -197,7 +197,7 @@ def _small_shm(facts: Facts) -> bool:
 
 
 def check_shared_memory(facts: Facts) -> Iterator[Draft]:
-    if _small_shm(facts) and facts.asked_driver and facts.visible_gpus:
+    if _small_shm(facts) and facts.saw("machine") and facts.visible_gpus:
         several = sum(not gpu.mig for gpu in facts.visible_gpus) > 1
         reduced = any(not run.setting and run.did("all-reduce") for run in peers.all_reduces(facts))
         yield SMALL_SHM.found(
@@ -210,5 +210,5 @@ def check_shared_memory(facts: Facts) -> Iterator[Draft]:
 
 def check_mixed_models(facts: Facts) -> Iterator[Draft]:
     models = _models(facts)
-    if len(models) > 1 and facts.asked_driver and facts.environment.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
+    if len(models) > 1 and facts.saw("machine") and facts.environment.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
         yield MIXED.found("GPUs", fix=SetInShell("CUDA_DEVICE_ORDER", "PCI_BUS_ID"))
