@@ -24,7 +24,7 @@ MAY_IMPORT = {
     "output": {"facts", "frameworks", "findings", "result", "tables", "queries"},
     "reports": {"facts", "findings", "result", "tables", "queries", "output"},
     "api": {"requirements", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
-    "cli": {"api", "fixes", "facts", "findings", "result", "output", "reports", "rules"},
+    "cli": {"logs", "tables", "api", "fixes", "facts", "findings", "result", "output", "reports", "rules"},
 }
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent != PACKAGE or not path.stem.startswith("__")]
 

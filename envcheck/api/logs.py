@@ -12,6 +12,7 @@ from typing import Iterable, Sequence
 from .. import logs
 from ..errors import InputError, NotText
 from ..facts import Facts
+from ..logs import reader
 from ..logs.folder import logs_in, matching
 from ..logs.ranks import Rank, combined
 from ..logs.stream import CONTROLS
@@ -25,10 +26,12 @@ def read_log(log: Source, name: str = "log") -> Facts:
     try:
         if isinstance(log, os.PathLike):
             with open(log, "rb") as file:
-                facts = logs.read_log(file, name)
+                facts = reader.read_log(file, name)
         else:
             data = log.encode(errors="replace") if isinstance(log, str) else log
-            facts = logs.read_log(io.BytesIO(data) if isinstance(data, bytes) else getattr(data, "buffer", data), name)
+            facts = reader.read_log(
+                io.BytesIO(data) if isinstance(data, bytes) else getattr(data, "buffer", data), name
+            )
     except OSError as error:
         raise InputError(f"cannot read {name!r}: {error.strerror or error}") from None
     return _stamped(facts)

@@ -1,18 +1,8 @@
-"""Turn pasted text into facts. docs/explain.md follows a log through these modules."""
+"""Turn pasted text into facts. `reader.read_log` is the way in."""
 
 from dataclasses import replace
-from typing import BinaryIO
 
 from ..facts import Facts
-
-__all__ = ["join", "read_log"]
-
-
-def read_log(stream: BinaryIO, name: str) -> Facts:
-    """Raises InputError for a binary file, a damaged gzip file, or more than 1 GiB."""
-    from . import reader  # it compiles many patterns, and those who only decode text should not wait for that
-
-    return reader.read_log(stream, name)
 
 
 def join(live: Facts, log: Facts) -> Facts:

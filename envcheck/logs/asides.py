@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from ..facts import Event
 from .passage import Passage
 
 BEFORE, AFTER = 260, 500  # how far a notice's own row reaches from the words that were matched
@@ -18,18 +17,15 @@ RECORD = re.compile(
 RAISED = re.compile(r"[a-z](?:Error|Exception):|(?i:\berror\b)[:(]")
 LAST_LINE = re.compile(r"^[ ]?[\w.]{0,80}(?:Error|Exception)\b|(?<= )[\w.]{1,80}(?:Error|Exception): ", re.MULTILINE)
 
-OWN_FINDING = re.compile(  # on a terminal, or in a ticket, whose Markdown has become blanks
-    r"(?<![\w\[])(?:(?P<error>error|Error|错误)|warning|Warning|note|Note|警告|提示)(?:\[|[ ]{4})"
-    r"(?P<code>[a-z][a-z0-9]{1,20}(?:-[a-z0-9]{1,20}){1,6})[\] ][ (:]"
+OWN_FINDING = re.compile(
+    r"(?<![\w\[])(?:error|warning|note|错误|警告|提示)\[[a-z][a-z0-9]{1,20}(?:-[a-z0-9]{1,20}){1,6}\]"
 )
-OWN_START = re.compile(r"^(?:Python|Driver|驱动) {2,}\S", re.MULTILINE)
 OWN_VERDICT = re.compile(
     r"^(?:FAIL: \d+ (?:error|warning)|(?:未通过|通过|无法确定):"
     r"|(?:PASS|UNKNOWN): .*(?:GPU|log|error|environment|files)).*",
     re.MULTILINE,
 )
-OWN_TICKET = re.compile(r"<!-- envcheck report -->|## envcheck (?:report|报告)|\"schema_version\": ?\d+,\s*\"verdict\"")
-OWN_FINDING_IN_JSON = re.compile(r'"code": "(?P<code>[a-z0-9-]{3,60})",[^{}]{1,60}"severity": "(?P<error>error)"')
+OWN_REPORT = re.compile(r"<!-- envcheck report -->|## envcheck (?:report|报告)|\"schema_version\": ?\d+,\s*\"verdict\"")
 
 
 def notice(passage: Passage, start: int, end: int, with_traceback: bool) -> tuple[int, int]:
@@ -57,31 +53,9 @@ def _traceback(text: str, start: int, end: int, row_end: int) -> tuple[int, int]
     return (first, last.end()) if last else None
 
 
-class OwnOutput:
-    """Its advice names versions and errors that the machine does not have, so only its first finding is read."""
-
-    def __init__(self) -> None:
-        self.events: list[Event] = []
-        self._in_ticket = False
-
-    def read(self, passage: Passage) -> Passage:
-        text = passage.text
-        ticket = OWN_TICKET.search(text) if "envcheck" in text or "schema_version" in text else None
-        has_verdict = any(word in text for word in ("PASS:", "FAIL:", "UNKNOWN:", "通过:", "无法确定:"))
-        verdicts = list(OWN_VERDICT.finditer(text)) if has_verdict else []
-        if ticket or self._in_ticket:
-            start, end, self._in_ticket = ticket.start() if ticket else 0, len(text), True
-        elif verdicts or "envcheck" in text:
-            starts = [found.start() for found in (OWN_START.search(text), OWN_FINDING.search(text)) if found]
-            if not (verdicts or OWN_FINDING.search(text)):
-                return passage
-            end = verdicts[-1].end() if verdicts else len(text)
-            start = min([*starts, *(found.start() for found in verdicts)])
-        else:
-            return passage
-        findings = [*OWN_FINDING.finditer(text, start, end), *OWN_FINDING_IN_JSON.finditer(text, start, end)]
-        first = next((finding for finding in findings if finding["error"]), None)
-        if first and not any(event.values for event in self.events):
-            self.events = [Event("own-output", passage.quote(*first.span()), {"code": first["code"]})]
-        self.events = self.events or [Event("own-output", passage.quote(start, start + 1))]
-        return passage.without([(start, end)])
+def own_output(text: str) -> list[tuple[int, int]]:
+    """The span of envcheck's output, if there is any. Its advice names versions and errors that the machine lacks."""
+    report, verdicts = OWN_REPORT.search(text), list(OWN_VERDICT.finditer(text))
+    finding = OWN_FINDING.search(text) if verdicts or "envcheck" in text else None
+    starts = [found.start() for found in (report, finding, *verdicts[:1]) if found]
+    return [(min(starts), verdicts[-1].end() if verdicts and not report else len(text))] if starts else []

@@ -5,13 +5,11 @@ from __future__ import annotations
 import html
 import re
 
+from ..text import ESCAPES
 from .prefixes import without_prefixes
 
 # An escape character that was pasted may have become an arrow or a caret, been spelled out, or been lost.
-ESCAPES = re.compile(
-    r"(?:\x1b|\^\[|\u2190|\u241b|\ufffd|\\u001b|\\x1b|\\033|#033)\[[0-9;?]{0,20}[A-Za-z]"
-    r"|\x1b\][^\x07\x1b\n]{0,200}\x07?|\x1b\(B"
-)
+PASTED_ESCAPE = re.compile(r"(?:\^\[|\u2190|\u241b|\ufffd|\\u001b|\\x1b|\\033|#033)(?=\[[0-9;?]{0,20}[A-Za-z])")
 BARE_COLOURS = re.compile(r"\[[0-9]{1,2}(?:;[0-9]{1,3}){0,5}m")
 INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 BLANKS = re.compile("[\t\x0b\x0c\r\xa0\u2000-\u200a\u2028\u2029\u202f\u3000]")
@@ -46,8 +44,10 @@ def clean(text: str) -> str:
         text = TAG.sub(" ", text)
     if "\\" in text:
         text = JSON_BREAK.sub(" ", text).replace('\\"', '"')  # text that was copied out of JSON
+    if 'File ""' in text or 'Error(""' in text:
+        text = text.replace('""', '"')  # or out of CSV
     if "\x1b" in text or "[0m" in text or "[0;" in text or "[39m" in text:
-        text = BARE_COLOURS.sub("", ESCAPES.sub("", text))
+        text = BARE_COLOURS.sub("", re.sub(ESCAPES, "", PASTED_ESCAPE.sub("\x1b", text)))
     text = text.translate(ASCII_CONTROLS) if text.isascii() else INVISIBLE.sub("", BLANKS.sub(" ", text))
     return without_prefixes(text)
 

@@ -9,6 +9,7 @@ from ..facts import Event
 from .passage import Passage
 
 KEPT = 4  # the last ones: they ended the program
+LOOKED_AT = 64  # every rank of a job prints the same ones
 ENDING = re.compile(r"E(?:rror|xception)(?=:|[ ]*$)|cv2\.error(?=:)", re.MULTILINE)
 NAME = re.compile(r"[A-Z][A-Za-z]{0,40}\Z")
 FRAME = re.compile(
@@ -26,28 +27,25 @@ MODULE = re.compile(r"(?:module|from|named) '([A-Za-z]\w{0,40})")
 IN_WARNING = re.compile(r"(?i:warn)|\b(?:INFO|DEBUG)\b")
 
 
-class Exceptions:
-    def __init__(self) -> None:
-        self.events: deque[Event] = deque(maxlen=KEPT)
-
-    def read(self, passage: Passage) -> None:
-        text = passage.text
-        for ending in deque(ENDING.finditer(text, passage.repeated), maxlen=4 * KEPT):
-            start = _start(text, ending)
-            if start is None or text.endswith("except ", 0, start):
-                continue
-            kind = text[start : ending.end()]
-            quote = passage.quote(start, ending.end())
-            if all(event.quote.text != quote.text for event in self.events):
-                left, right = passage.row(start, ending.end(), 300)
-                values = _origin(_frames(text, start), text[ending.end() : right])
-                values["place"] = "launcher" if kind in LAUNCHERS else values["place"]
-                flags = {
-                    "chained": _is_chained(text, start),
-                    "caught": IN_WARNING.search(text, max(left, start - 150), start),
-                }
-                values.update({name: "yes" for name, is_set in flags.items() if is_set})
-                self.events.append(Event("exception", quote, {"kind": kind, **values}))
+def last_exceptions(passage: Passage) -> list[Event]:
+    text = passage.text
+    events: list[Event] = []
+    for ending in deque(ENDING.finditer(text), maxlen=LOOKED_AT):
+        start = _start(text, ending)
+        if start is None or text.endswith("except ", 0, start):
+            continue
+        kind, quote = text[start : ending.end()], passage.quote(start, ending.end())
+        if all(event.quote.text != quote.text for event in events[-KEPT:]):
+            left, right = passage.row(start, ending.end(), 300)
+            values = _origin(_frames(text, start), text[ending.end() : right])
+            values["place"] = "launcher" if kind in LAUNCHERS else values["place"]
+            flags = {
+                "chained": _is_chained(text, start),
+                "caught": IN_WARNING.search(text, max(left, start - 150), start),
+            }
+            values.update({name: "yes" for name, is_set in flags.items() if is_set})
+            events.append(Event("exception", quote, {"kind": kind, **values}))
+    return events[-KEPT:]
 
 
 def _start(text: str, ending: re.Match[str]) -> int | None:
@@ -62,7 +60,7 @@ def _is_chained(text: str, end: int) -> bool:
     """Whether this exception was raised while handling another, which then is the real one."""
     start = text.rfind("Traceback (most", max(end - CHAIN_REACH, 0), end)
     heads = (start, end) if start >= 0 else (end,)  # one that compiled code raised may have no traceback
-    return any(CHAIN.search(text, max(head - 120, 0), head) for head in heads)
+    return any(CHAIN.search(text, max(head - 250, 0), head) for head in heads)
 
 
 def _frames(text: str, end: int) -> list[str]:

@@ -14,7 +14,7 @@ from ..facts import Event
 from ..tables import messages
 from .passage import Passage
 
-ROWS = 60  # failing rows that are looked at in one passage: the last ones
+ROWS = 300  # failing rows that are looked at: the last ones
 REACH = 300  # characters each side of the word that marks a failure
 FAILING = re.compile(r"error|exception|fatal|fail|not |n't |unable|undefined|missing|\bno |错|败|不|无法|缺|丢失|爆")
 RAISED = re.compile(r"(?:[a-z]Error|Exception)\b ?:|(?i:\bfatal\b)|\berror [A-Z]{1,3}[0-9]{4}")
@@ -43,38 +43,36 @@ def _families() -> list[Family]:
     ]
 
 
-class Families:
-    def __init__(self) -> None:
-        self._found: dict[tuple[str, bool], Event] = {}
+def failing_lines(passage: Passage) -> list[list[Event]]:
+    """Of each family, the last line that was raised and the last that was not: earlier ones are more often survived."""
+    last: dict[tuple[str, bool], Event] = {}
+    for start, end in deque(_failing_rows(passage), maxlen=ROWS):
+        for signature, found, raised in _sorted(passage.text[start:end]):
+            values = {**found.groupdict(), **({"raised": "yes"} if raised else {})}
+            last[signature, raised] = Event(
+                signature, passage.quote(start + found.start(), start + found.end()), values
+            )
+    return [[event] for event in last.values()]
 
-    def read(self, passage: Passage) -> None:
-        for start, end in deque(_failing_rows(passage), maxlen=ROWS):
-            row = passage.text[start:end]
-            if IN_PASSING.search(row):
-                continue
-            level = ERROR_LEVEL.search(row)
-            if level:
-                self._keep("error-level", level, passage, start, raised=False)
-            for family in _families():
-                found = _matches(family, row)
-                if found:
-                    self._keep(family.signature, found, passage, start, raised=bool(RAISED.search(row)))
-                    break
 
-    def events(self) -> list[list[Event]]:
-        return [[event] for event in self._found.values()]
-
-    def _keep(self, signature: str, found: re.Match[str], passage: Passage, start: int, raised: bool) -> None:
-        """The last line that was raised, and the last that was not: earlier ones are more often survived."""
-        values = {**found.groupdict(), **({"raised": "yes"} if raised else {})}
-        quote = passage.quote(start + found.start(), start + found.end())
-        self._found[signature, raised] = Event(signature, quote, values)
+def _sorted(row: str) -> Iterator[tuple[str, re.Match[str], bool]]:
+    """Its level if that is an error's, and its first family: each with its words, and whether it was raised."""
+    if IN_PASSING.search(row):
+        return
+    level = ERROR_LEVEL.search(row)
+    if level:
+        yield "error-level", level, False
+    for family in _families():
+        found = _matches(family, row)
+        if found:
+            yield family.signature, found, bool(RAISED.search(row))
+            return
 
 
 def _failing_rows(passage: Passage) -> Iterator[tuple[int, int]]:
     # Lowering the bytes touches only ASCII, so every character keeps its place.
     text = passage.text.encode().lower().decode()
-    word = FAILING.search(text, passage.repeated)
+    word = FAILING.search(text)
     while word:
         start, end = passage.row(word.start(), word.end(), REACH)
         yield start, end

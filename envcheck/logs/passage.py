@@ -1,8 +1,7 @@
-"""A stretch of a log, ready to be searched and quoted."""
+"""The text of a log, ready to be searched and quoted."""
 
 from __future__ import annotations
 
-import copy
 import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
@@ -11,13 +10,11 @@ from itertools import accumulate
 from typing import Iterable
 
 from ..facts import Quote
-from .clean import plain
 
 # Pasting adds and drops these freely. Without them, a message reads the same wrapped in mid-word or on one line.
 FILLER = b" \n'\"`*\\"
 AS_BLANKS = bytes.maketrans(FILLER, b" " * len(FILLER))
 LOWER_CASE = bytes(range(256)).lower()
-OVERLAP = 2000  # characters that the next passage repeats, so that no message is cut in two
 WHOLE_ROW = 320  # a row up to this length is quoted whole, so that every finding quotes it alike
 QUOTE_LENGTH = 240
 QUOTE_LEAD = 90  # of which before the match
@@ -36,21 +33,12 @@ class Placed(Quote):
 
 
 class Passage:
-    """Places are offsets into `text`. `numbers` has the line number of each of its rows."""
+    """`text` is searched and `shown` is quoted, at the same offsets. `numbers` has the line number of each row."""
 
-    numbers: list[int]
-    shown: str
-
-    def __init__(self, numbers: list[int], shown: str, before: Passage | None = None) -> None:
-        self.repeated = self._offset = 0
-        if before:
-            overlap = before.shown[-OVERLAP:] + "\n"
-            numbers, shown = before.numbers[-overlap.count("\n") :] + numbers, overlap + shown
-            self.repeated = len(overlap)
-            self._offset = before._offset + len(before.shown) + 1 - len(overlap)
-        self.numbers, self.shown = numbers, shown
-        self.text = plain(shown)
-        self.squeezed = squeeze(self.text)
+    def __init__(self, numbers: list[int], shown: str, text: str) -> None:
+        self.numbers, self.shown, self.text = numbers, shown, text
+        self._row_ends = list(accumulate(len(row) + 1 for row in shown.split("\n")))
+        self.squeezed = squeeze(text)
 
     def without(self, spans: Iterable[tuple[int, int]]) -> Passage:
         """A copy in which these spans are blank to every search. Each character keeps its place."""
@@ -59,12 +47,7 @@ class Passage:
             start, end = max(start, done), max(end, done)
             pieces += [self.text[done:start], "\n".join(" " * len(row) for row in self.text[start:end].split("\n"))]
             done = end
-        blanked = copy.copy(self)
-        for cached in ("_words", "_word_ends", "_characters_before"):
-            vars(blanked).pop(cached, None)
-        blanked.text = "".join(pieces) + self.text[done:]
-        blanked.squeezed = squeeze(blanked.text)
-        return blanked
+        return Passage(self.numbers, self.shown, "".join(pieces) + self.text[done:])
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where a non-empty slice of `squeezed` stands in `text`."""
@@ -88,8 +71,8 @@ class Passage:
             right, tail = max(breaks, default=left), " ..."
         words = self.shown[left:right].replace("\n", " ").strip()
         match = self.shown[start : min(end, right)].replace("\n", " ").strip()
-        line = self.numbers[self.shown.count("\n", 0, start)]
-        return Placed(line, (head + words + tail).strip(), match, place=self._offset + start)
+        line = self.numbers[bisect_right(self._row_ends, start)]
+        return Placed(line, (head + words + tail).strip(), match, place=start)
 
     def _next_break(self, start: int, end: int) -> int:
         found = WORD_BREAK.search(self.shown, start, end)

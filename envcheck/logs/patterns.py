@@ -48,16 +48,12 @@ class Pattern:
         self._parts = [part for part in PART.split(text) if part.strip()]
         self.anchor = max((squeeze(part) for part in self._parts if not PART.fullmatch(part)), key=len)
 
-    @property
-    def has_values(self) -> bool:
-        return bool(self._kinds)
-
     def matches(self, passage: Passage) -> Iterator[Match]:
         first, last = passage.squeezed.find(self.anchor), passage.squeezed.rfind(self.anchor)
         every = self._regex.finditer(passage.squeezed, max(first - REACH, 0), last + REACH)
         for found in filter(None, (self._as_whole_words(one, passage) for one in every)):
             start, end = passage.span(*found.span())
-            if end > passage.repeated and end - start <= REACH:
+            if end - start <= REACH:
                 values = {name: self._value(name, passage, found) for name in self._regex.groupindex}
                 yield Match(start, end, {**self.fixed, **values})
 

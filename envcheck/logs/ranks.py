@@ -11,12 +11,12 @@ from ..errors import InputError
 from ..facts import Event, Facts, Log
 from .reader import MOST_STATEMENTS
 from .records import facts_of
-from .stream import blocks
+from .stream import read_rows
 
 # ISO, glog (`E0312 09:00:01.5`), torch (`[E312 09:00:01.5`) and vLLM (`03-12 09:00:01`), from the month on.
 TIME = re.compile(
-    rb"(?:\b[IWEF]([01]?[0-9])|(?<![0-9])([01][0-9])[-/])([0-3][0-9])"
-    rb"[T ]([0-9]{2}):([0-9]{2}):([0-9]{2}(?:[.,][0-9]+)?)"
+    r"(?:\b[IWEF]([01]?[0-9])|(?<![0-9])([01][0-9])[-/])([0-3][0-9])"
+    r"[T ]([0-9]{2}):([0-9]{2}):([0-9]{2}(?:[.,][0-9]+)?)"
 )
 # A time further above a failure tells when the rank last had something to say, not when it failed.
 TIME_WITHIN = 2  # lines before the failure, or after it
@@ -82,23 +82,16 @@ def _first_to_last(failed: list[tuple[Log, Failure]]) -> list[tuple[Log, Failure
 
 def _time_at(path: str, line: int) -> tuple[float, ...]:
     """The time on this line of the file, or on one next to it."""
-    near, first = {}, 1
     if not os.path.isfile(path):  # a pipe cannot be read again
         return ()
     try:
         with open(path, "rb") as file:
-            for block in blocks(file, path):
-                count = block.count(b"\n")
-                if first + count >= line - TIME_WITHIN:
-                    rows = enumerate(block.split(b"\n"), first)
-                    near.update({number: row for number, row in rows if row and abs(number - line) <= TIME_WITHIN})
-                first += count
-                if first > line + TIME_WITHIN:
-                    break
+            near = [row for row in read_rows(file, path) if abs(row.line - line) <= TIME_WITHIN]
     except (OSError, InputError):
         return ()
-    found = next(filter(None, (TIME.search(near[n]) for n in sorted(near, key=lambda n: abs(n - line)))), None)
-    return tuple(float(part.replace(b",", b".")) for part in found.groups() if part) if found else ()
+    times = (TIME.search(row.text) for row in sorted(near, key=lambda row: abs(row.line - line)))
+    found = next(filter(None, times), None)
+    return tuple(float(part.replace(",", ".")) for part in found.groups() if part) if found else ()
 
 
 def _last_written(path: str) -> float:

@@ -1,20 +1,23 @@
-"""A stream as blocks of whole lines: unpacked, checked to be text, and never held in memory at once."""
+"""A stream as numbered rows of text: unpacked, checked to be text, and thinned if it is long."""
 
 from __future__ import annotations
 
 import codecs
+import gzip
+import io
 import os
 import stat
 import zlib
 from itertools import chain
-from typing import BinaryIO, Iterator
+from typing import BinaryIO, Iterable, Iterator, NamedTuple
 
 from ..errors import InputError, NotText
-from . import notebook
-from .decode import wide_encoding
+from ..text import encoding_of
+from . import structured
+from .thin import BLOCK, Thinner
 
-BLOCK = 1 << 17
 LIMIT = 1 << 30
+HEAD = 1 << 20  # bytes that tell a file's format and encoding
 GZIP = b"\x1f\x8b"
 IMAGE = "an image. Copy the text from the terminal instead of taking a screenshot"
 ARCHIVE = "an archive or an office document. Unpack it, or save the log as plain text or gzip"
@@ -28,39 +31,64 @@ NOT_TEXT = (
 CONTROLS = bytes([*range(1, 7), *range(16, 27), *range(28, 32)])
 
 
-def blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
-    """A block ends at a line's end, unless the line is longer than a block. UTF-16 comes out as UTF-8."""
+class Row(NamedTuple):
+    line: int  # a progress bar redraws many rows on one line
+    text: str
+
+
+def read_rows(stream: BinaryIO, name: str) -> list[Row]:
     _check_size(_size_left(stream), name)
-    head, chunks = _peek(_limited(_read(stream, name), name))
-    if head.startswith(GZIP):
-        head, chunks = _peek(_limited(_gunzip(chunks, name), name))
-    _refuse_known_format(head, name)
-    wide = wide_encoding(head)
-    if wide:
-        head, chunks = _peek(text.encode() for text in codecs.iterdecode(chunks, wide, "replace"))
-    _refuse_binary(head, name)
-    start = notebook.start_of(head)
-    if start is not None:
-        chunks = notebook.unpacked(start, chunks)
-    elif b"\n" not in head and b"\r" in head and len(head) < BLOCK:  # carriage returns are its only line ends
-        chunks = (chunk.replace(b"\r", b"\n") for chunk in chunks)
-    return _whole_lines(chunks)
-
-
-def _read(stream: BinaryIO, name: str) -> Iterator[bytes]:
+    thinner = Thinner()
     try:
-        yield from iter(lambda: stream.read(BLOCK), b"")
+        for chunk in _text(stream, name):
+            thinner.add(chunk)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{name} is a damaged gzip file") from None
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
+    # Zeros are what is left of UTF-16 that PowerShell appended to a file in another encoding.
+    kept = [(line, text.replace(b"\0", b"").decode(errors="replace")) for _, line, text in thinner.kept()]
+    line_end = "\n" if any("\n" in text for _, text in kept) else "\r"
+    return [row for first, text in kept for row in _rows(text, first, line_end)]
 
 
-def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    head = bytearray()
-    for chunk in chunks:
-        head += chunk
-        if len(head) >= BLOCK:
-            break
-    return bytes(head), chain([bytes(head)], chunks)
+def _rows(text: str, first: int, line_end: str) -> Iterator[Row]:
+    lines = text.replace("\r\n", "\n").split(line_end)
+    for number, line in enumerate(lines if lines[-1] else lines[:-1], first):
+        yield from (Row(number, row) for row in line.split("\r"))
+
+
+def _text(stream: BinaryIO, name: str) -> Iterable[bytes]:
+    """In UTF-8."""
+    head = _head(stream)
+    if head.startswith(GZIP):
+        stream = gzip.open(_Resumed(head, stream))  # type: ignore[assignment]  # noqa: SIM115
+        head = _head(stream)
+    _refuse_known_format(head, name)
+    encoding = encoding_of(head if len(head) < HEAD else head.rpartition(b"\n")[0])
+    start = head.decode(encoding, errors="replace")
+    _refuse_binary(start.encode(), name)
+    text = codecs.iterdecode(_limited(chain([head], iter(lambda: stream.read(BLOCK), b"")), name), encoding, "replace")
+    chunks = structured.notebook(text, name) if structured.is_notebook(start) else text
+    return (chunk.encode(errors="replace") for chunk in chunks)
+
+
+def _head(stream: BinaryIO) -> bytes:
+    head = bytearray(stream.read(HEAD))
+    while len(head) < HEAD and (more := stream.read(HEAD - len(head))):  # a pipe may give less than is asked for
+        head += more
+    return bytes(head)
+
+
+class _Resumed(io.BytesIO):
+    """A stream from its start again, which a pipe cannot seek to."""
+
+    def __init__(self, head: bytes, rest: BinaryIO) -> None:
+        super().__init__(head)
+        self._rest = rest
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(size) or self._rest.read(size or 0)
 
 
 def _limited(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
@@ -85,23 +113,6 @@ def _check_size(size: int, name: str) -> None:
         raise InputError(f"{name} holds more than 1 GiB. Pass its end: tail -c 100M FILE | envcheck explain")
 
 
-def _gunzip(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    member = zlib.decompressobj(zlib.MAX_WBITS | 16)
-    try:
-        for chunk in chunks:
-            # Rotated logs are often several gzip members in a row, and zeros may pad the last.
-            while chunk.strip(b"\0") if member.eof else chunk:
-                if member.eof:
-                    member = zlib.decompressobj(zlib.MAX_WBITS | 16)
-                yield member.decompress(chunk, BLOCK)
-                chunk = member.unused_data if member.eof else member.unconsumed_tail
-        yield member.flush()
-    except zlib.error:
-        raise InputError(f"{name} is a damaged gzip file") from None
-    if not member.eof:
-        raise InputError(f"{name} is a damaged gzip file: it ends too early")
-
-
 def _refuse_known_format(head: bytes, name: str) -> None:
     kind = next((kind for magic, kind in NOT_TEXT if head.startswith(magic)), "")
     if kind or head[257:263] in (b"ustar\0", b"ustar "):
@@ -112,18 +123,5 @@ def _refuse_binary(head: bytes, name: str) -> None:
     # A crash or a rotation leaves runs of zeros in a real log, so zeros alone prove nothing.
     filled = head.replace(b"\0", b"")
     controls = len(filled) - len(filled.translate(None, CONTROLS))
-    if controls * 30 > len(filled) or len(filled) * 100 < len(head):
+    if controls * 50 > len(filled) or len(filled) * 100 < len(head):
         raise NotText(f"{name} is not a text log but a binary file")
-
-
-def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    pending = bytearray()
-    for chunk in chunks:
-        pending += chunk
-        if len(pending) >= BLOCK:
-            # The last byte may be the first half of a CRLF.
-            cut = pending.rfind(b"\n") + 1 or pending.rfind(b"\r", 0, -1) + 1 or pending.rfind(b" ") + 1 or len(pending)
-            yield bytes(pending[:cut])
-            del pending[:cut]
-    if pending:
-        yield bytes(pending)

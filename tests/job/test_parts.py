@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from envcheck.cli.run import pythons, recording
+from envcheck.logs import thin
 
 
 def test_a_line_of_one_stream_is_never_cut_by_the_other():
@@ -21,7 +22,7 @@ def test_a_long_output_keeps_its_start_its_end_and_a_fall_back_between(filler):
         kept.add(1, chunk)
     text = kept.text()
     assert text.startswith(b"first\n") and text.endswith(b"last\n") and recording.says_fell_back(text)
-    assert len(text) < 2 * recording.END
+    assert len(text) < 2 * thin.END
 
 
 @pytest.mark.parametrize(

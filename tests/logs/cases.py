@@ -151,10 +151,6 @@ CASES = {
         traceback("train.py", "KeyError: 'label'"),
         traceback("train.py", "ValueError: needs a newer driver"),
     ),
-    "log-own-output": (
-        "error[paddle-arch-missing]: this Paddle build has no code for GPU 0\n\nFAIL: 1 error.\n",
-        "error[E0308]: mismatched types\n",
-    ),
     "log-harmless-warnings": (
         "UserWarning: No ccache found.\n",
         "UserWarning: No ccache found.\nSegmentation fault\n",

@@ -4,7 +4,7 @@ import io
 import json
 from pathlib import Path
 
-from envcheck.logs import read_log
+from envcheck.logs.reader import read_log
 from envcheck.rules import judge
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -72,11 +72,9 @@ def test_a_lead_needs_something_to_be_wrong():
 @pytest.mark.parametrize("lang", ["en", "zh"])
 @pytest.mark.parametrize("render", [terminal.render, ticket.ticket])
 def test_envchecks_own_output_is_not_read_as_a_log(lang, render):
-    failed = explain(render(judge(recorded("file-arch-missing"), lang)))
-    assert [(one.code, one.cause) for one in failed.findings] == [("log-own-output", "arch-not-built")]
-    assert "file-arch-missing" in failed.findings[0].message
-    passed = explain(render(judge(recorded("hardware-xid"), lang)))
-    assert (passed.findings, "own output" in passed.skipped[0].why) == ((), True)
+    for name in ("file-arch-missing", "hardware-xid"):
+        result = explain(render(judge(recorded(name), lang)))
+        assert (result.findings, "own output" in result.skipped[0].why) == ((), True)
 
 
 def test_a_log_beside_envchecks_output_is_still_read():

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from envcheck.logs import read_log
+from envcheck.logs.reader import read_log
 
 from . import promises
 from .cases import CASES

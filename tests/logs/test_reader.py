@@ -8,7 +8,8 @@ import tracemalloc
 import pytest
 
 from envcheck.errors import InputError
-from envcheck.logs import read_log, sieve, skim, stream
+from envcheck.logs import stream, thin
+from envcheck.logs.reader import read_log
 from envcheck.tables import messages, statuses
 
 from . import large
@@ -54,6 +55,7 @@ def test_collect_env():
         ("两张3090", "8.6"),
         ("win11--3080--cuda10.2", "8.6"),
         ("gpu: T4", "7.5"),
+        ("GPU: V100/16GB", "7.0"),
         ("step 3090, port 4090", None),
         ("/data/v100/a100_run.log", None),
     ],
@@ -100,32 +102,59 @@ def test_a_repeated_error_is_one_finding_that_quotes_its_first_line():
     assert [line.split(":")[0] for line in finding.evidence] == ["line 2"]
 
 
-@pytest.mark.parametrize("offset", range(-60, 10, 7))
+@pytest.mark.parametrize("offset", [-2 * thin.AROUND - 30, -30, 0])
 def test_a_message_across_two_blocks_of_an_endless_line(offset):
-    filler = "word " * stream.BLOCK
-    (finding,) = explain(filler[: stream.BLOCK + offset] + " " + large.ERROR.strip() + filler).findings
+    filler = "word " * thin.BLOCK
+    (finding,) = explain(filler[: 3 * thin.BLOCK + offset] + " " + large.ERROR.strip() + filler).findings
     assert finding.cause == large.CAUSE
     assert finding.evidence[0].startswith("line 1: ") and len(finding.evidence[0]) < 300
 
 
-def test_skimming_the_middle_loses_no_cause(monkeypatch):
-    monkeypatch.setattr(skim, "WHOLE_AT_START", 0)
-    monkeypatch.setattr(skim, "WHOLE_AT_END", 1)
-    monkeypatch.setattr(stream, "BLOCK", 4000)
+@pytest.fixture
+def short_ends(monkeypatch):
+    for name, size in {"START": 1, "END": 1, "BLOCK": 4000, "AROUND": 700}.items():
+        monkeypatch.setattr(thin, name, size)
+
+
+def test_thinning_the_middle_loses_no_cause(short_ends):
     rng = random.Random(0)
     noise = "".join("read " + "".join(rng.choices("ghijkpqrstuvwxyz", k=40)) + "\n" for _ in range(100))
     lost = [code for code, (firing, _) in CASES.items() if codes(noise + firing + noise * 2) != codes(firing)]
     assert not lost
 
 
-def test_prose_full_of_alarming_words_does_not_hide_an_error(monkeypatch):
-    for name in ("WHOLE_AT_START", "WHOLE_AT_END", "NEAR_ALARMS"):
-        monkeypatch.setattr(skim, name, 1000)
-    monkeypatch.setattr(stream, "BLOCK", 4000)
+def test_prose_full_of_alarming_words_does_not_hide_an_error(short_ends):
     rng = random.Random(0)
     prose = "".join("I cannot " + "".join(rng.choices("ghijkpqrstuvwxyz", k=9)) + "\n" for _ in range(1000))
     (finding,) = explain(prose + large.ERROR + prose).findings
     assert (finding.cause, finding.evidence[0].split(":")[0]) == (large.CAUSE, "line 1001")
+
+
+@pytest.mark.parametrize("after", [0, 2000])
+@pytest.mark.parametrize(
+    "line, usual, last, cause",
+    [
+        ("batch {n}: cudaMalloc returned CUDA error {status}", 0, 35, "driver-too-old"),
+        ("[{n}.1] NVRM: Xid (PCI:0000:3b:00): {status}, pid=4", 13, 79, "hardware-fault"),
+    ],
+)
+def test_a_line_whose_number_is_a_status_is_never_thinned_away(short_ends, line, usual, last, cause, after):
+    log = "".join(
+        line.format(n=n, status=status) + "\n" for n, status in enumerate([usual] * 2000 + [last] + [usual] * after)
+    )
+    first = explain(log).findings[0]
+    assert (first.cause, first.evidence[0].split(":")[0]) == (cause, "line 2001")
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-8"])
+def test_a_long_file_keeps_its_encoding(monkeypatch, encoding):
+    monkeypatch.setattr(stream, "HEAD", 1001)
+    assert read(("开始训练模型\n" * 200 + "显卡：2080ti\n").encode(encoding)).gpus[0].capability == "7.5"
+
+
+def test_windows_1252_loses_only_its_own_letters():
+    (finding,) = explain(("Größe überschritten: " + large.ERROR).encode("cp1252")).findings
+    assert finding.evidence[0].startswith("line 1: Gr\ufffd") and "berschritten" in finding.evidence[0]
 
 
 def test_gzip_members_in_a_row():
@@ -170,9 +199,8 @@ def test_a_failing_disk_is_an_input_error():
 
 
 def test_memory_stays_flat_and_the_line_number_exact(tmp_path, monkeypatch):
-    # Lowered, so that the small log fills these too.
-    monkeypatch.setattr(sieve, "SHAPES", 500)
-    monkeypatch.setattr(skim, "WHOLE_AT_END", 20_000)
+    monkeypatch.setattr(thin, "START", 20_000)
+    monkeypatch.setattr(thin, "END", 20_000)
     read(large.ERROR)  # the tables are loaded once
     peaks = []
     for megabytes in (2, 10):

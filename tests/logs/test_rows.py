@@ -17,6 +17,7 @@ from .harness import explain, read
 ROWS = messages.all_messages()
 IDS = {row.id for row in ROWS}
 TAGS = {tag for row in ROWS for tag in row.tags}
+STATED = {form["id"] for form in load("messages/statements")["forms"]}
 PACKAGE = Path(messages.__file__).parents[1]
 CODE = "".join(
     path.read_text("utf-8") for folder in ("logs", "rules/messages") for path in (PACKAGE / folder).glob("*.py")
@@ -58,7 +59,7 @@ def test_ids_are_unique_and_every_status_has_a_row():
 
 def test_every_name_in_a_row_is_known():
     def is_sign(name):
-        return name in IDS | TAGS or name.startswith(("with-", "from-")) or f'"{name}"' in CODE
+        return name in IDS | TAGS | STATED or name.startswith(("with-", "from-")) or f'"{name}"' in CODE
 
     sources = {source["key"] for source in load("sources")["sources"]}
     for row in ROWS:

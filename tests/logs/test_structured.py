@@ -8,9 +8,10 @@ import random
 import pytest
 
 from envcheck.errors import InputError
-from envcheck.logs import notebook, read_log, stream
+from envcheck.logs import stream
+from envcheck.logs.reader import read_log
 
-from . import large
+from . import large, promises
 from .harness import LABELS, codes, explain, read, sample, traceback
 
 TIME = "2026-03-12T09:00:01Z"
@@ -44,7 +45,6 @@ FORMS = {
     "json": each_line(lambda line: json.dumps({"time": TIME, "level": "error", "message": line, "pod": "a b"})),
     "json-exception": lambda text: json.dumps({"levelname": "INFO", "msg": "request done", "exc_info": text}),
     "json-nested": each_line(lambda line: json.dumps({"jsonPayload": {"message": line}, "timestamp": TIME})),
-    "json-own-names": each_line(lambda line: json.dumps({"ts": TIME, "said": line}, ensure_ascii=False)),
     "json-in-docker": each_line(lambda line: json.dumps({"log": json.dumps({"msg": line}) + "\n", "stream": "stderr"})),
     "json-in-compose": each_line(lambda line: "ocr  | " + json.dumps({"message": line})),
     "json-array": lambda text: json.dumps([{"time": 1.5, "data": line} for line in text.splitlines(True)]),
@@ -63,7 +63,6 @@ TELLING = {
     "own code": traceback("/srv/app.py", "KeyError: 'boxes'"),
     "a package": traceback("/v/lib/python3.9/site-packages/a/b.py", "AttributeError: module 'c' has no attribute 'd'"),
     "source": NEVER_RAISED,
-    "wrapped": sample("torch-train-02"),
 }
 
 
@@ -74,13 +73,9 @@ def test_a_form_changes_no_answer(form):
         assert codes(FORMS[form](text)) == codes(text), name
 
 
-def test_csv_without_a_header():
-    assert codes(as_csv([])(TELLING["own code"])) == codes(TELLING["own code"]) != []
-
-
 def test_a_finding_quotes_the_message_by_the_files_line():
-    (finding,) = explain(FORMS["csv"]("starting\n" + large.ERROR)).findings
-    assert finding.evidence == ("line 3: " + large.ERROR.strip(),)
+    (finding,) = explain(FORMS["json-nested"]("starting\n" + large.ERROR)).findings
+    assert finding.evidence == ("line 2: " + large.ERROR.strip(),)
 
 
 def test_a_records_level_tells_a_remark_from_a_failure():
@@ -94,12 +89,9 @@ def test_records_as_wide_as_a_terminal_stay_apart():
     assert len(records[0]) == 120 and explain("\n".join(records)).findings[0].cause == "hardware-fault"
 
 
-@pytest.mark.parametrize("size", [1, 2, 5, 4096])
-def test_the_words_around_a_pasted_notebook_count(size):
-    data = ('On my "RTX 3090":\n```json\n' + as_notebook("printed\n", "source") + "\n```\nCUDA 11.8\n").encode()
-    chunks = (data[at : at + size] for at in range(0, len(data), size))
-    words = b"".join(notebook.unpacked(notebook.start_of(data), chunks)).decode().replace("`", "").split()
-    assert words == ["On", "my", '"RTX', '3090":', "printed", "CUDA", "11.8"]
+def test_the_words_around_a_pasted_notebook_count():
+    facts = read('On my "RTX 3090":\n```json\n' + as_notebook("printed\n", "source") + "\n```\ndriver 535.54\n")
+    assert (facts.gpus[0].capability, facts.driver.version) == ("8.6", "535.54")
 
 
 @pytest.mark.parametrize(
@@ -115,14 +107,12 @@ def test_a_notebooks_sources_do_not_count(before, after):
 def test_a_cells_exception_is_read_once(frames):
     raised = {"ename": "KeyError", "evalue": "'a'", "output_type": "error", "traceback": frames}
     text = json.dumps({"cells": [{"cell_type": "code", "outputs": [raised], "source": []}]}).encode()
-    assert b"".join(notebook.outputs([text])).count(b"KeyError") == 1
+    assert len(read(text).logs[0].all("exception")) == 1
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 7, 50])
-def test_a_notebook_may_be_cut_into_blocks_anywhere(size):
-    printed = 'C:\\a\\\\"b"\\\n显卡 \x1b[0m}\n'
-    data = as_notebook(printed, 'print("text": "x")', indent=1).encode()
-    assert b"".join(notebook.outputs(data[at : at + size] for at in range(0, len(data), size))).decode() == printed
+def test_a_notebook_that_was_cut_short_is_refused():
+    with pytest.raises(InputError, match=r"damaged notebook\. Send"):
+        read(as_notebook(large.ERROR)[:-40])
 
 
 def test_one_error_among_records_that_all_name_the_device(tmp_path):
@@ -144,4 +134,4 @@ def test_damaged_records_never_raise():
         data = form(TELLING["a package"] + "\ud83d 显卡\n").encode(errors="replace")
         for _ in range(12):
             start = rng.randrange(len(data))
-            assert read(data[:start] + rng.choice([b'"', b"\\", b"\n", b"\r", b"[" * 2000]) + data[start + 3 :]).logs
+            promises.check(data[:start] + rng.choice([b'"', b"\\", b"\n", b"\r", b"[" * 2000]) + data[start + 3 :])

@@ -51,8 +51,8 @@ NO_RESULTS = Text(
 )
 NO_FAILURE = Text("The log shows no failure that envcheck knows.", "日志中没有 envcheck 能识别的失败。")
 OWN_OUTPUT = Text(
-    "This is envcheck's own output, and it reports no error. `envcheck replay` opens a saved report.",
-    "这是 envcheck 自己的输出，其中没有报告错误。已保存的报告可用 `envcheck replay` 打开。",
+    "This is envcheck's own output, and no log. `envcheck replay` opens a saved report.",
+    "这是 envcheck 自己的输出，而不是日志。已保存的报告可用 `envcheck replay` 打开。",
 )
 SETTLE = Text(
     "To settle it, run `envcheck` where the program ran, or pass the whole log with the output of nvidia-smi and "
@@ -74,16 +74,6 @@ def check_harmless(facts: Facts) -> Iterator[Draft]:
         if built and cuda.driver_runs(case.facts, built):
             signs.append("driver-api-older")
         yield from case.report("log-harmless-warnings", *signs, rank=NOT_THE_CAUSE + 1)
-
-
-def check_own_output(facts: Facts) -> Iterator[Draft]:
-    """The finding that envcheck printed stands: it was made with the machine at hand."""
-    from .. import all_rules
-
-    for case in cases(facts):
-        rule = all_rules().get(case.log.value("own-output", "code")) if case.has("own-output") else None
-        if rule:
-            yield from case.report("log-own-output", "own-output", cause=rule.cause, reported=rule.code)
 
 
 def annotate(drafts: list[Draft], facts: Facts) -> list[Draft]:

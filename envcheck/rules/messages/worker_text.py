@@ -9,7 +9,7 @@ from functools import lru_cache
 from ...errors import InputError
 from ...facts import Facts
 from ...findings import ERROR, Draft
-from ...logs import read_log
+from ...logs.reader import read_log
 from ..weigh import weigh
 from . import engine
 from .verdict import firmest
