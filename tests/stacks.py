@@ -141,6 +141,9 @@ STACKS = {
     "paddleocr-2.10": paddleocr,
     "paddle-3.3.1-cpu": partial(environment, "3.11", "paddlepaddle==3.3.1", "setuptools"),
     "zsh": partial(conda, "zsh"),
+    "powershell": partial(conda, "powershell"),
+    "poetry": partial(environment, "3.11", "poetry"),
+    "pixi": partial(conda, "pixi"),
     "actionlint": partial(conda, "actionlint"),
     "kubernetes-validate": partial(environment, "3.11", "kubernetes-validate"),  # it carries the API's schemas
     "cuobjdump": partial(conda, "cuda-cuobjdump=12.9"),

@@ -29,7 +29,7 @@ def planned(machine, folder):
         (image_of(made_up.jax(plugin=None)), ["'jax[cuda12]==0.10.2'"], "cudnn"),
         (image_of(made_up.jax(), made_up.jax_plugin(cuda=13), WHEELS), ["jax-cuda13-plugin jax-cuda13-pjrt"], "jaxlib"),
         (image_of(made_up.jax(jaxlib="0.6.2"), WHEELS), ["'jax[cuda12]==0.10.2'"], "uninstall"),
-        (image_of(made_up.jax(), torch(), made_up.wheels("9.5.1.17")), ["nvidia-cudnn-cu12<10.0,>=9.8"], "jax["),
+        (image_of(made_up.jax(), torch(), made_up.wheels("9.5.1.17")), ["nvidia-cudnn-cu12>=9.8,<10.0"], "jax["),
         (image_of(made_up.cupy(), made_up.cupy("14.2.0", 13), WHEELS), ["cupy-cuda13x", "cupy-cuda12x==14.3.0"], "ctk"),
         (image_of(made_up.cupy(cuda=13), target_driver="550"), ["'cupy-cuda12x[ctk]==14.3.0'"], "LD_LIBRARY_PATH"),
         (image_of(made_up.cupy("13.6.0")), ["nvidia-cusolver-cu12", "nvidia-cuda-runtime-cu12", "LD_LIBRARY_PATH"], "ctk"),
