@@ -52,7 +52,7 @@ def test_imports_run_one_way():
 
 @pytest.mark.parametrize("layer", ["rules", "fixes", "frameworks", "queries", "tables"])
 def test_judging_never_touches_the_machine(layer):
-    for path in (PACKAGE / layer).rglob("*.py"):
+    for path in [*(PACKAGE / layer).rglob("*.py"), *PACKAGE.glob(f"{layer}.py")]:
         nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
         modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
         modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
@@ -98,7 +98,7 @@ def ways_around_files(source):
 
 def test_software_is_read_only_through_files():
     """Anything else would read this machine where an image was asked about."""
-    paths = [path for folder in ("probes/software", "frameworks") for path in (PACKAGE / folder).rglob("*.py")]
+    paths = [*(PACKAGE / "probes/software").rglob("*.py"), PACKAGE / "frameworks.py"]
     found = {path.name: set(ways_around_files(path.read_text("utf-8"))) for path in paths}
     found["interpreter.py"] -= {"LOCAL"}  # it chooses this machine's Python
     assert {name: ways for name, ways in found.items() if ways} == {}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Callable
 
 from ..facts import Binary
-from . import archive, archives, formats
+from . import archives, formats, static_library
 from .archives import SourceFile, Spool, Tarball
 from .source import Damaged, Source, Unsupported, file_source, limit, open_regular, why_unreadable
 
@@ -94,7 +94,7 @@ class _Reader:
         if start.startswith(formats.ZIP_MAGICS) or bundle.path.lower().endswith(formats.ZIP_ENDINGS):
             self._zip(bundle, source, depth)
         elif start.startswith(formats.DEBIAN_MAGIC):
-            for part in list(archive.members(source))[1:]:
+            for part in list(static_library.members(source))[1:]:
                 self._tarball(bundle, Tarball(part), depth)
         elif start.startswith(formats.FOREIGN_ARCHIVES):
             raise formats.why_foreign(bundle.path, source)

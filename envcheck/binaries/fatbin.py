@@ -6,7 +6,6 @@ A container holds the code of one source file, with an entry for each target. Th
 import struct
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
-from .payload import COMPRESSED, ZSTD, Payload, holds_code
 from .source import Damaged, Source, limit
 
 MAGIC = b"\x50\xed\x55\xba"
@@ -25,6 +24,23 @@ _PTX, _CUBIN, _LTO = 1, 2, 8
 _SUFFIXES = {0: "", 0x100000: "a", 0x200000: "f"}
 _SUFFIX_FLAGS = 0x300000
 _SEARCH_STEP = 1 << 16
+
+LZ4, ZSTD = 0x2000, 0x8000
+COMPRESSED = LZ4 | ZSTD
+
+_SURELY_CODE = 16 << 10
+# With nvcc 13, an empty cubin has at most 2,248 bytes, and one with an empty kernel at least 2,856.
+_SMALLEST_CUBIN = 2700
+# Likewise PTX: its three opening lines take under 60 bytes, and 94 with an empty kernel.
+_SMALLEST_PTX = 80
+
+
+class Payload(NamedTuple):
+    size: int  # uncompressed
+    offset: int
+    stored_size: int
+    flags: int
+
 
 Target = Tuple[int, str]  # (90, "a")
 
@@ -151,3 +167,20 @@ class Reader:
             following = self._file.peek(offset + count, MAX_PADDING + 1)
             count += len(following) - len(following.lstrip(b"\0"))
         return count
+
+
+def holds_code(file: Source, cubin: Optional[Payload], ptx: Optional[Payload]) -> bool:
+    """Judged by its largest cubin and PTX, without a decompressor: nvcc also writes containers with no kernel."""
+    if cubin is None:
+        return ptx is not None and _has_code(file, ptx, b".entry", _SMALLEST_PTX)
+    if _has_code(file, cubin, b".text.", _SMALLEST_CUBIN):
+        return True
+    # Beside an empty cubin, PTX is mostly declarations, but may hold kernels for newer GPUs only.
+    return ptx is not None and _has_code(file, ptx, b".entry", _SURELY_CODE)
+
+
+def _has_code(file: Source, payload: Payload, marker: bytes, smallest: int) -> bool:
+    if payload.size > _SURELY_CODE or (payload.flags & COMPRESSED and payload.size >= smallest):
+        return True
+    # LZ4 leaves the first use of a word as it is, and so does zstd in a very short text.
+    return marker in file.peek(payload.offset, min(payload.stored_size, _SURELY_CODE))

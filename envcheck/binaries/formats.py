@@ -5,21 +5,20 @@ from dataclasses import replace
 from typing import Iterable, Iterator, List, Optional
 
 from ..facts import Binary
-from . import archive, elf, elf_links, fatbin, pe
-from .cubin import read_cubin
+from . import elf, elf_links, fatbin, pe, static_library
+from .cubin import read_cubin, read_ptx
 from .layout import GpuSections, Links
-from .ptx import read_ptx
 from .source import Damaged, Source, Unsupported
 from .summary import summarise
 
-MAGICS = (elf.MAGIC, pe.MAGIC, archive.MAGIC, archive.THIN_MAGIC, fatbin.MAGIC)
+MAGICS = (elf.MAGIC, pe.MAGIC, static_library.MAGIC, static_library.THIN_MAGIC, fatbin.MAGIC)
 
 # What holds other files.
 SNIFFED = 512
 GZIP, ZSTD, XZ = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ\0"
 BZIP2 = tuple(b"BZh%d1AY&SY" % level for level in range(1, 10))
 ZIP_MAGICS, ZIP_ENDINGS = (b"PK\3\4", b"PK\5\6"), (".whl", ".zip", ".conda")
-DEBIAN_MAGIC = archive.MAGIC + b"debian-binary"
+DEBIAN_MAGIC = static_library.MAGIC + b"debian-binary"
 FOREIGN_ARCHIVES = (b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07", b"\xed\xab\xee\xdb", b"hsqs")  # the last: RPM, SquashFS
 TAR_NAME = r"(?i)\.(?:tar(?:\.(?:gz|zst|xz|bz2))?|tgz|txz|tbz2?)\Z"
 
@@ -72,7 +71,7 @@ def read_links(file: Source) -> Optional[Links]:
 
 
 def _read(path: str, file: Source, thorough: bool, reader: fatbin.Reader) -> Binary:
-    start = file.peek(0, len(archive.MAGIC))
+    start = file.peek(0, len(static_library.MAGIC))
     if start.startswith(elf.MAGIC):
         header = elf.read_header(file)
         if header.machine == elf.CUDA_MACHINE:
@@ -85,7 +84,7 @@ def _read(path: str, file: Source, thorough: bool, reader: fatbin.Reader) -> Bin
         image = pe.Image(file)
         binary = _read_host(path, file, reader, [image.gpu_sections()], thorough, is_linked=True, is_windows=True)
         return replace(binary, linked=image.links().needed)
-    if start == archive.MAGIC:
+    if start == static_library.MAGIC:
         return _read_host(path, file, reader, _archived_objects(file), thorough, is_linked=False)
     if start.startswith(fatbin.MAGIC):
         code = list(reader.walk(file))
@@ -148,7 +147,7 @@ def _unless_only_lto(binary: Binary, code: List[fatbin.Container]) -> Binary:
 
 def _archived_objects(file: Source) -> Iterator[GpuSections]:
     has_foreign = has_imports = False
-    for member in archive.members(file):
+    for member in static_library.members(file):
         start = member.peek(0, 64)
         if start.startswith(elf.MAGIC):
             header = elf.read_header(member)
@@ -169,7 +168,7 @@ def why_foreign(path: str, file: Source) -> Exception:
     start = file.peek(0, 4096)
     if not start:
         return Damaged("the file is empty")
-    if start.startswith(archive.THIN_MAGIC):
+    if start.startswith(static_library.THIN_MAGIC):
         return Unsupported("a thin archive, whose members are other files")
     if start.startswith(FOREIGN_ARCHIVES):
         return Unsupported("an archive of a kind that envcheck does not open; unpack it, and name the folder")

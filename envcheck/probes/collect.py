@@ -27,7 +27,7 @@ from .software.environment import add_software
 from .software.frameworks import find_frameworks
 from .software.installer import with_installer
 from .software.interpreter import Interpreter
-from .software.library_files import Catalogue, toolkit_roots
+from .software.inventory import Inventory, toolkit_roots
 from .software.loader import Loader
 from .software.permissions import add_unreadable
 
@@ -56,19 +56,19 @@ def collect_machine(options: Options, python: str, system: str | None) -> Facts:
         own = probe_host(os.environ, LOCAL)
         host = targets.target_host(own, options, system)
         bare = Interpreter(Python(sys.executable), [], sys.base_prefix, os.environ.get("LD_LIBRARY_PATH", ""))
-        catalogue = Catalogue(Loader(own, os.environ, bare), bare, ())
+        inventory = Inventory(Loader(own, os.environ, bare), bare, ())
         facts = replace(
             Facts.new("requirements-here" if gpu_lists else "requirements"),
             host=host,
             driver=options.target_driver,
             gpus=options.target_gpus,
             python=Python(version=choice.result().facts.version if choice else python),
-            libraries=catalogue.copies(libraries.from_wheels(), ()) if host is own else (),
+            libraries=inventory.copies(libraries.from_wheels(), ()) if host is own else (),
         )
         if not gpu_lists:
             return facts
         facts = replace(facts, hardware=probe_hardware(own, LOCAL), environment=named_variables(os.environ))
-        return devices.add_devices(facts, gpu_lists[0].result(), gpu_lists[1].result(), catalogue)
+        return devices.add_devices(facts, gpu_lists[0].result(), gpu_lists[1].result(), inventory)
 
 
 def _ask_for_gpus(runner: Runner, options: Options) -> list[Task[Answer]]:
@@ -85,41 +85,41 @@ def survey(
     toolkits = toolkit_roots(environment, python)
     tools = Task(partial(probe_tools, runner, toolkits, python))
     distributions = installed(files, python.path)
-    catalogue = Catalogue(Loader(host, environment, python), python, distributions)
+    inventory = Inventory(Loader(host, environment, python), python, distributions)
     facts = replace(
         Facts.new(options.mode),
         deep=options.deep,
         timeout=round(options.timeout),
         expect_gpus=options.expect_gpus,
-        host=replace(host, libstdcxx=catalogue.loader.newest_glibcxx()),
+        host=replace(host, libstdcxx=inventory.loader.newest_glibcxx()),
         hardware=Hardware() if files.is_image else probe_hardware(host, files),
         environment=named_variables(environment),
         python=with_installer(python, environment),
         frameworks=find_frameworks(python, distributions),
     )
     if gpu_lists:
-        facts = devices.add_devices(facts, gpu_lists[0].result(), gpu_lists[1].result(), catalogue)
+        facts = devices.add_devices(facts, gpu_lists[0].result(), gpu_lists[1].result(), inventory)
     else:
-        facts = _add_targets(facts, options, catalogue)
+        facts = _add_targets(facts, options, inventory)
 
-    trials = None
+    schedule = None
     if options.run:
-        from .running.trials import Trials
+        from .running.schedule import Schedule
 
-        trials = Trials(runner, options, facts, catalogue, distributions)
-    facts = add_software(facts, catalogue, distributions, toolkits)
-    facts, tried = trials.finish(facts) if trials else (facts, ())
+        schedule = Schedule(runner, options, facts, inventory, distributions)
+    facts = add_software(facts, inventory, distributions, toolkits)
+    facts, tried = schedule.finish(facts) if schedule else (facts, ())
     facts = replace(facts, tools=tools.result())
     if imports.failures(facts) or any(row.cure for row in imports.known_breaks(facts)):
         from .software.diagnosis import diagnose
 
         facts = diagnose(facts, distributions, {one.run: one.files for one in tried})
     facts = add_unreadable(files, facts, python.path)
-    return replace(facts, runs=(*facts.runs, *trials.last_runs(facts))) if trials else facts
+    return replace(facts, runs=(*facts.runs, *schedule.last_runs(facts))) if schedule else facts
 
 
-def _add_targets(facts: Facts, options: Options, catalogue: Catalogue) -> Facts:
-    libcuda, via = devices.driver_library(catalogue, "cuda")
+def _add_targets(facts: Facts, options: Options, inventory: Inventory) -> Facts:
+    libcuda, via = devices.driver_library(inventory, "cuda")
     driver = replace(options.target_driver, libcuda=libcuda, libcuda_via=via)
     return replace(
         facts, gpus=options.target_gpus, driver=targets.with_forward_compatibility(driver, options.target_gpus)

@@ -11,7 +11,7 @@ from ..findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ..fixes import shell
 from ..fixes.actions import SetInShell
 from ..fixes.libraries import use_copy
-from ..frameworks import paddle
+from ..frameworks import allocator
 from ..queries import states
 from ..tables.versions import major
 from ..text import Text, size
@@ -187,7 +187,7 @@ def check_allocator(facts: Facts) -> Iterator[Draft]:
     framework = facts.framework("paddle")
     if not framework or not framework.gpu_build or not facts.saw("machine"):
         return
-    default = paddle.allocator(framework.version)
+    default = allocator(framework.version)
     if facts.environment.get("FLAGS_allocator_strategy", default.strategy) == "auto_growth":
         return
     initial = _number(facts, INITIAL, 0) * states.MIB

@@ -12,7 +12,7 @@ from ...facts.codec import from_json
 from ...queries import visible
 from ...tables import gpus as gpu_table
 from ..running.runner import Answer, Runner
-from ..software.library_files import Catalogue
+from ..software.inventory import Inventory
 from .hardware import kernel_module
 
 
@@ -23,23 +23,23 @@ def ask_nvml(runner: Runner) -> Answer:
     return runner.run("read_nvml", "nvml", request={"path": [folder]})
 
 
-def driver_library(catalogue: Catalogue, family: str, loaded: str = "") -> tuple[Library | None, str]:
+def driver_library(inventory: Inventory, family: str, loaded: str = "") -> tuple[Library | None, str]:
     """With what led the loader to it. `loaded` is the file that a worker really got."""
     names = {"cuda": ("libcuda.so.1", "nvcuda.dll"), "nvidia-ml": ("libnvidia-ml.so.1", "nvml.dll")}
-    path, via, _, _ = catalogue.loader.find(names[family][catalogue.loader.windows])
-    for preloaded in catalogue.loader.preloaded:
-        links = catalogue.loader.links(preloaded)
+    path, via, _, _ = inventory.loader.find(names[family][inventory.loader.windows])
+    for preloaded in inventory.loader.preloaded:
+        links = inventory.loader.links(preloaded)
         if links and links.soname == names[family][0]:
             path, via = preloaded, "LD_PRELOAD"
     if loaded and os.path.realpath(path) != loaded:
         path, via = loaded, ""
-    return replace(catalogue.describe(path), family=family) if path else None, via
+    return replace(inventory.describe(path), family=family) if path else None, via
 
 
-def add_devices(facts: Facts, nvml: Answer, cuda: Answer, catalogue: Catalogue) -> Facts:
+def add_devices(facts: Facts, nvml: Answer, cuda: Answer, inventory: Inventory) -> Facts:
     loaded = cuda.data.get("load", {})
-    libcuda, via = driver_library(catalogue, "cuda", loaded.get("path", ""))
-    module, is_open = kernel_module(catalogue.files)
+    libcuda, via = driver_library(inventory, "cuda", loaded.get("path", ""))
+    module, is_open = kernel_module(inventory.files)
     versions = {
         "nvml": nvml.data.get("driver", {}).get("version", ""),
         "kernel module": module,
@@ -54,14 +54,14 @@ def add_devices(facts: Facts, nvml: Answer, cuda: Answer, catalogue: Catalogue) 
         open_module=is_open,
         libcuda=libcuda,
         libcuda_via=via,
-        nvml=driver_library(catalogue, "nvidia-ml")[0],
+        nvml=driver_library(inventory, "nvidia-ml")[0],
         cuda_error=_code(cuda.run.step("init")),
         nvml_error=_code(nvml.run.step("init")),
         nvml_count=nvml.data.get("driver", {}).get("count"),
     )
     gpus = _joined(nvml, cuda, facts.environment.get("CUDA_VISIBLE_DEVICES"))
     pipes = facts.environment.get("CUDA_MPS_PIPE_DIRECTORY") or "/tmp/nvidia-mps"
-    gpus = [replace(_with_capability(gpu), behind_mps=catalogue.files.exists(f"{pipes}/control")) for gpu in gpus]
+    gpus = [replace(_with_capability(gpu), behind_mps=inventory.files.exists(f"{pipes}/control")) for gpu in gpus]
     return replace(facts, driver=driver, gpus=tuple(gpus), runs=(nvml.run, cuda.run))
 
 

@@ -11,19 +11,13 @@ from typing import Callable
 
 from ...facts import Facts, Framework, Gpu, Run, Step
 from ...queries import peers
+from ...tables import load
 from ...tables.versions import older
 from ..machine.devices import selector
 from .execution import ops_variables
 from .runner import Answer, Runner
 
 RANK_BYTES = 1 << 30  # of host memory; the ranks share their libraries
-# Each with the first NCCL that it means something to. Those that cost the least speed come first.
-CURES = (
-    ("2.23", {"NCCL_CUMEM_HOST_ENABLE": "0"}),  # NVIDIA's cure for containers and virtual machines without NUMA
-    ("2.17", {"NCCL_NVLS_ENABLE": "0"}),  # and for an NVSwitch whose multicast is not set up
-    ("2", {"NCCL_P2P_DISABLE": "1"}),
-    ("2", {"NCCL_P2P_DISABLE": "1", "NCCL_SHM_DISABLE": "1"}),
-)
 # Nothing may leave this host. These are set rather than removed, as /etc/nccl.conf fills in those that are unset.
 # NCCL refuses to start if NCCL_NET names a network that the others switch off.
 LOCAL_ONLY = {
@@ -107,11 +101,11 @@ def _through_launcher(runner: Runner, facts: Facts, framework: Framework, gpus: 
 def _with_cures(facts: Facts, first: Run, version: str, again: Callable[[dict[str, str]], Run]) -> list[Run]:
     """The first run, then one for each cure that the user has not set already, until one works."""
     runs = [first]
-    for since, settings in CURES:
+    for row in load("nccl")["cures"]:
         last = runs[-1]
         if not last.did("context") or peers.outcome(last) != "failed" or last.abandoned_pid:
             break
-        cure = {name: value for name, value in settings.items() if facts.environment.get(name) != value}
-        if cure and not older(version, since):
+        cure = {name: value for name, value in row["set"].items() if facts.environment.get(name) != value}
+        if cure and not older(version, row["since"]):
             runs.append(replace(again(cure), setting=" ".join(map("=".join, cure.items()))))
     return runs

@@ -1,4 +1,4 @@
-"""Run the kernels, then each framework's ops, on every visible GPU: side by side, but never two on one GPU."""
+"""Run the kernels, each framework's ops and the peer copies on the GPUs: side by side, but never two on one GPU."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import binascii
 import threading
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 from ... import frameworks, resources
 from ...facts import Facts, Framework, Gpu, Run, Step
-from ...queries import editions, states
+from ...queries import editions, peers, states
 from ..background import side_by_side
 from ..machine.devices import selector
 from .runner import Answer, Runner
@@ -108,3 +109,24 @@ def ops_variables(facts: Facts, framework: Framework, gpus: list[Gpu]) -> dict[s
         **frameworks.reader(framework, facts.host.system).worker_variables(),
         **(selector(facts, *gpus) if gpus else {"CUDA_VISIBLE_DEVICES": none}),
     }
+
+
+def copy_between_peers(runner: Runner, facts: Facts) -> list[Run]:
+    """Each card with its neighbour, or with --deep with every other. Pairs that share no card run side by side."""
+    gpus = peers.free_to_link(facts)
+    waiting = list(combinations(gpus, 2) if facts.deep else zip(gpus, gpus[1:]))
+    runs: list[Run] = []
+    while waiting:
+        now: list[tuple[Gpu, Gpu]] = []
+        for pair in waiting:
+            if not any(gpu in taken for gpu in pair for taken in now):
+                now.append(pair)
+        runs += side_by_side([partial(_copy, runner, facts, pair) for pair in now])
+        # Each hang costs a whole deadline, and may wedge its cards: one for a card is enough.
+        hung = {name for run in runs if run.failure and run.failure.status == "hung" for name in run.gpus}
+        waiting = [pair for pair in waiting if pair not in now and not any(gpu.id in hung for gpu in pair)]
+    return runs
+
+
+def _copy(runner: Runner, facts: Facts, pair: tuple[Gpu, Gpu]) -> Run:
+    return runner.run("run_peer_copy", "peer", (pair[0].id, pair[1].id), variables=selector(facts, *pair)).run

@@ -12,31 +12,30 @@ from ...tables import libraries
 from ...tables.frameworks import descriptions
 from ...tables.versions import major
 from ..files import Files
-from .compiler_needs import compiler_needs
 from .distributions import Distribution
 from .framework_needs import framework_needs
 from .frameworks import own_distributions, own_files
-from .library_files import LISTED, Catalogue, library_folders
-from .package_needs import OtherPackages
+from .inventory import LISTED, Inventory, library_folders
+from .package_needs import OtherPackages, compiler_needs
 from .packages import describe_packages, find_overlaps, with_extras
 
 
 def add_software(
-    facts: Facts, catalogue: Catalogue, distributions: Sequence[Distribution], toolkits: Sequence[str]
+    facts: Facts, inventory: Inventory, distributions: Sequence[Distribution], toolkits: Sequence[str]
 ) -> Facts:
-    files = catalogue.files
+    files = inventory.files
     own = {name for framework in facts.frameworks for name in own_distributions(framework.name)}
     owners = {path: one.name for one in distributions if one.name not in own for path in one.files}
     owners.update(
-        {path: framework.name for framework in facts.frameworks for path in own_files(catalogue.interpreter, framework)}
+        {path: framework.name for framework in facts.frameworks for path in own_files(inventory.interpreter, framework)}
     )
-    binaries = _read(owners, catalogue)
+    binaries = _read(owners, inventory)
     frameworks = [with_extras(_with_bytes(one, binaries), distributions, facts) for one in facts.frameworks]
 
-    needs = [need for framework in frameworks for need in framework_needs(framework, catalogue)]
-    others = OtherPackages(catalogue, distributions, frameworks, _bundled_folders(frameworks))
+    needs = [need for framework in frameworks for need in framework_needs(framework, inventory)]
+    others = OtherPackages(inventory, distributions, frameworks, _bundled_folders(frameworks))
     binaries = others.without_unused_variants(binaries)
-    needs += others.needs(binaries) + compiler_needs(catalogue, distributions, frameworks, toolkits)
+    needs += others.needs(binaries) + compiler_needs(inventory, distributions, frameworks, toolkits)
     binaries = [_searched(files, binary, facts) for binary in _relevant(_with_loaded(files, binaries, needs))]
     needs = [_with_cuda(need, binaries) for need in needs]
 
@@ -47,7 +46,7 @@ def add_software(
         frameworks=tuple(frameworks),
         binaries=tuple(binaries),
         needs=tuple(needs),
-        libraries=catalogue.copies({*LISTED, *unmet}, _bundled_folders(frameworks) + library_folders(toolkits)),
+        libraries=inventory.copies({*LISTED, *unmet}, _bundled_folders(frameworks) + library_folders(toolkits)),
         packages=describe_packages(distributions, relevant, facts.python, facts.host),
         overlaps=find_overlaps(distributions),
     )
@@ -57,14 +56,14 @@ def _bundled_folders(frameworks: Sequence[Framework]) -> list[str]:
     return [os.path.join(one.folder, name) for one in frameworks for name in ("lib", "libs") if one.folder]
 
 
-def _read(owners: dict[str, str], catalogue: Catalogue) -> list[Binary]:
+def _read(owners: dict[str, str], inventory: Inventory) -> list[Binary]:
     """Each file once. It may be there only as a link: conda's torch is, and so is all that Nix and uv link in."""
-    files, binaries, seen = catalogue.files, [], set()
+    files, binaries, seen = inventory.files, [], set()
     for path in sorted(owners, key=files.is_link):
         package, real = owners[path], files.resolve(path) if files.is_link(path) else path
         if real not in seen and files.is_file(path):
             seen.add(real)
-            owner = catalogue.owner(path) if package.startswith("nvidia-") else None
+            owner = inventory.owner(path) if package.startswith("nvidia-") else None
             binaries.append(replace(files.read_binary(path), package=owner.name if owner else package))
     return binaries
 

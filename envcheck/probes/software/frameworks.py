@@ -107,9 +107,9 @@ def _share_intact(distribution: Distribution) -> float:
     return intact / (len(distribution.files) or 1)
 
 
-def is_settled(framework: Framework) -> bool:
-    """Whether its worker can start before its binaries are read. They may have to tell a GPU build, as up to Paddle
-    2.1, or whether libraries must be preloaded."""
+def can_run_at_once(framework: Framework) -> bool:
+    """Whether its worker can start before its binaries are read. Up to Paddle 2.1 only they tell a GPU build, and
+    for ONNX Runtime they tell whether the worker must preload libraries."""
     may_preload = framework.gpu_build and "preloads" in description(framework.name).table
     return framework.gpu_build is not None and not may_preload
 

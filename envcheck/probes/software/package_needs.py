@@ -1,32 +1,34 @@
-"""The CUDA libraries that packages other than the frameworks load: what they link, and what matrix/ says they open."""
+"""What packages need besides a framework's libraries: the CUDA libraries that they link or open, and compilers."""
 
 from __future__ import annotations
 
 import os
 import re
 from dataclasses import replace
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterable, Iterator, Sequence
 
 from ...facts import Binary, Framework, Library, Need
 from ...tables import libraries, loading
+from ...tables.frameworks import description
+from ...tables.versions import short
 from .distributions import Distribution
-from .library_files import Catalogue
-from .needs import Process
+from .inventory import Inventory
+from .process import Process
 
 
 class OtherPackages:
     def __init__(
         self,
-        catalogue: Catalogue,
+        inventory: Inventory,
         distributions: Sequence[Distribution],
         frameworks: Sequence[Framework],
-        lent: list[str],
+        framework_folders: list[str],
     ) -> None:
-        """`lent` are the folders of the frameworks' own libraries, which a package may rely on."""
-        self.catalogue, self.distributions = catalogue, distributions
+        """A package may rely on the libraries in `framework_folders`, which the frameworks load."""
+        self.inventory, self.distributions = inventory, distributions
         self.frameworks = {framework.name: framework for framework in frameworks}
-        apart = [os.path.join(site, name) for site in catalogue.interpreter.path for name in loading.library_folders()]
-        self.preloadable = [*catalogue.pip_folders(), *lent, *filter(catalogue.files.is_dir, apart)]
+        apart = [os.path.join(site, name) for site in inventory.interpreter.path for name in loading.library_folders()]
+        self.preloadable = [*inventory.pip_folders(), *framework_folders, *filter(inventory.files.is_dir, apart)]
         rows = ((one, row) for one in distributions for row in loading.rows("variants", one.name, one.version))
         self.variants = [need for distribution, row in rows for need in self._variant(distribution, row)]
 
@@ -35,11 +37,11 @@ class OtherPackages:
         torch = self.frameworks.get("torch")
         if not torch or not torch.cuda:
             return
-        ending = ".dll" if self.catalogue.loader.windows else ".so"
+        ending = ".dll" if self.inventory.loader.windows else ".so"
         pattern = re.compile(rf"{row['file']}([0-9]{{2}})([0-9]){re.escape(ending)}$")
-        matches = ((pattern.search(path), path) for path in filter(self.catalogue.files.is_file, distribution.files))
+        matches = ((pattern.search(path), path) for path in filter(self.inventory.files.is_file, distribution.files))
         offered = {f"{match[1]}.{match[2]}": path for match, path in matches if match}
-        override = self.catalogue.loader.environment.get(row["override"], "")
+        override = self.inventory.loader.environment.get(row["override"], "")
         cuda = f"{override[:-1]}.{override[-1]}" if override.isdigit() else torch.cuda
         chosen = cuda if override else loading.chosen_variant(row, distribution.version, offered, cuda)
         yield Need(
@@ -77,7 +79,7 @@ class OtherPackages:
         beside = list(dict.fromkeys(os.path.dirname(binary.path) for binary in own)) if wanted else []
         is_binding = bool(wanted and loading.rows("libraries_apart", package))
         for name, binary in wanted.items():
-            process, required = Process(self.catalogue, package), bool(binary.groups) or is_binding
+            process, required = Process(self.inventory, package), bool(binary.groups) or is_binding
             yield replace(process.open([name], binary.path, required, last=beside + self.preloadable), linked=True)
 
     def _opened(self, distribution: Distribution, row: dict[str, Any]) -> list[Need]:
@@ -86,8 +88,8 @@ class OtherPackages:
         module = next((path for path in distribution.files if os.path.basename(path).startswith(row["module"])), "")
         if not module:
             return []
-        windows, torch = self.catalogue.loader.windows, self.frameworks.get("torch")
-        process = Process(self.catalogue, distribution.name, [os.path.dirname(module)] if windows else [])
+        windows, torch = self.inventory.loader.windows, self.frameworks.get("torch")
+        process = Process(self.inventory, distribution.name, [os.path.dirname(module)] if windows else [])
         process.load(module)
         shared = self.preloadable if torch and torch.cuda.startswith(row["cuda"]) else []
         for family in row["families"]:
@@ -95,3 +97,54 @@ class OtherPackages:
             process.open([name], module, True, first=shared)
         process.open_cudnn_parts()
         return [need for need in process.needs if libraries.is_nvidia(need.family)]
+
+
+def compiler_needs(
+    inventory: Inventory,
+    distributions: Sequence[Distribution],
+    frameworks: Sequence[Framework],
+    toolkits: Sequence[str],
+) -> list[Need]:
+    """None is `required`: many programs never compile."""
+    needs = [
+        _need(framework.name, family, file, _in_toolkits(inventory, toolkits, file))
+        for framework in frameworks
+        if framework.gpu_build and framework.folder
+        for family in description(framework.name).table.get("compiles_with", ())
+        for file in [loading.compiler_file(family)["file"]]
+    ]
+    if not inventory.loader.windows:
+        names = (one.name for one in distributions if loading.rows("compilers", one.name))
+        needs += [need for name in names for need in _for_c_module(inventory, name)]
+    return needs
+
+
+def _need(package: str, family: str, name: str, paths: Iterable[str]) -> Need:
+    path = next(filter(None, paths), "")
+    return Need(
+        package, family, (os.path.basename(name),), required=False, found=Library(family, path) if path else None
+    )
+
+
+def _in_toolkits(inventory: Inventory, toolkits: Sequence[str], file: str) -> Iterator[str]:
+    """Anywhere that some release looks, since their searches differ and a false alarm would be the worse error."""
+    files, environment, interpreter = inventory.files, inventory.loader.environment, inventory.interpreter
+    roots = [folder for site in interpreter.path for folder in files.paths_in(os.path.join(site, "nvidia"))]
+    roots += re.findall(r"--xla_gpu_cuda_data_dir=(\S+)", environment.get("XLA_FLAGS", ""))
+    roots += [*filter(None, map(environment.get, ("CUDA_ROOT", "CUDA_DIR"))), *toolkits]
+    roots += files.paths_in(os.path.join(interpreter.facts.prefix, "targets"))  # conda's
+    roots += ["/usr", "/usr/lib/cuda"]  # Debian's
+    return filter(files.is_file, (os.path.join(root, *file.split("/")) for root in roots))
+
+
+def _for_c_module(inventory: Inventory, package: str) -> Iterator[Need]:
+    files, environment, interpreter = inventory.files, inventory.loader.environment, inventory.interpreter
+    compilers = environment.get("CC", "").split()[:1] or ["gcc", "clang"]
+    yield _need(
+        package, loading.C_COMPILER, compilers[0], (files.which(one, environment.get("PATH")) for one in compilers)
+    )
+    folders = files.paths_in(
+        os.path.join(interpreter.base_prefix, "include"), f"python{short(interpreter.facts.version)}"
+    )
+    headers = (os.path.join(folder, "Python.h") for folder in folders)
+    yield _need(package, loading.PYTHON_HEADERS, "Python.h", filter(files.is_file, headers))

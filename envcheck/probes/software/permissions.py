@@ -31,7 +31,7 @@ def add_unreadable(files: Files, facts: Facts, import_path: Sequence[str]) -> Fa
     suspects += [folder for need in unmet for folder in need.searched if folder.startswith(tuple(entries))]
     walked = entries if failed else [entry for entry in entries if unmet and os.path.basename(entry) == "nvidia"]
     suspects += [path for entry in walked for path in _inside(files, entry)]
-    found = tuple(path for path in dict.fromkeys(suspects) if _is_shut(files, path))
+    found = tuple(path for path in dict.fromkeys(suspects) if _is_unreadable(files, path))
     return replace(facts, python=replace(facts.python, unreadable=found[:MOST_PATHS]))
 
 
@@ -46,5 +46,5 @@ def _inside(files: Files, folder: str) -> Iterator[str]:
             yield from () if files.is_link(path) else _inside(files, path)
 
 
-def _is_shut(files: Files, path: str) -> bool:
+def _is_unreadable(files: Files, path: str) -> bool:
     return not files.can_read(path) and files.exists(path)

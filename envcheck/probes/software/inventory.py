@@ -21,7 +21,7 @@ PIP_LAYOUT = re.compile(r"(.*)[/\\]nvidia[/\\]\w+[/\\](?:lib|bin)[/\\]")
 LARGEST_STUB = 1 << 20
 
 
-class Catalogue:
+class Inventory:
     def __init__(self, loader: Loader, interpreter: Interpreter, distributions: Sequence[Distribution]) -> None:
         self.loader, self.interpreter, self.files = loader, interpreter, interpreter.files
         self._owners: dict[str, Distribution] = {}

@@ -10,7 +10,7 @@ from typing import Sequence
 from ...facts import Need
 from ...tables import libraries
 from ...tables.versions import major
-from .library_files import Catalogue
+from .inventory import Inventory
 from .loader import Lookup
 
 # The interpreter has these loaded already, or Windows resolves them by itself.
@@ -19,9 +19,9 @@ MOST_SEARCHED = 12
 
 
 class Process:
-    def __init__(self, catalogue: Catalogue, package: str, first: Sequence[str] = (), last: Sequence[str] = ()) -> None:
+    def __init__(self, inventory: Inventory, package: str, first: Sequence[str] = (), last: Sequence[str] = ()) -> None:
         """The package itself looks for its linked libraries in `first` before the loader does, and in `last` after."""
-        self.catalogue, self.loader, self.package = catalogue, catalogue.loader, package
+        self.inventory, self.loader, self.package = inventory, inventory.loader, package
         self.first, self.last = list(first), list(last)
         self.needs: list[Need] = []
         self._loaded: dict[str, Lookup] = {}
@@ -51,18 +51,18 @@ class Process:
         return any(need.names[0] == name and need.required for need in self.needs)
 
     def open_cudnn_parts(self) -> None:
-        """From cuDNN 8 on, the library that a framework names is only a front for these."""
-        front = next((need.found for need in self.needs if need.family == "cudnn" and need.found), None)
-        if front is None:
+        """From cuDNN 8 on, libcudnn only opens other libraries, which do the work."""
+        main = next((need.found for need in self.needs if need.family == "cudnn" and need.found), None)
+        if main is None:
             return
-        generation = str(major(libraries.suffix_of(front.soname)))
-        beside = [os.path.dirname(front.path)] if self.loader.windows else []
+        generation = str(major(libraries.suffix_of(main.soname)))
+        beside = [os.path.dirname(main.path)] if self.loader.windows else []
         for part in libraries.cudnn_parts(generation):
             name = f"cudnn_{part}64_{generation}.dll" if self.loader.windows else f"libcudnn_{part}.so.{generation}"
             if name not in self._loaded:
-                self.open([name], front.path, True, self.first, [*beside, *self.last])
-        if self.loader.windows and libraries.may_need_zlibwapi(front.version):
-            self.open(["zlibwapi.dll"], front.path, False, self.first, beside)
+                self.open([name], main.path, True, self.first, [*beside, *self.last])
+        if self.loader.windows and libraries.may_need_zlibwapi(main.version):
+            self.open(["zlibwapi.dll"], main.path, False, self.first, beside)
 
     def _remember(self, lookup: Lookup, name: str) -> None:
         links = self.loader.links(lookup.path) if lookup.path else None
@@ -128,9 +128,9 @@ class Process:
             needed_by=asker,
             linked=linked,
             required=required,
-            found=self.catalogue.describe(lookup.path) if lookup.path else None,
+            found=self.inventory.describe(lookup.path) if lookup.path else None,
             searched=lookup.searched[:MOST_SEARCHED] if required else (),
-            bundled=required and not lookup.path and self.catalogue.is_listed(names[0]),
+            bundled=required and not lookup.path and self.inventory.is_listed(names[0]),
             broken=lookup.broken,
             via=lookup.via,
             missing_versions=lacking,
@@ -143,7 +143,7 @@ class Process:
     def _link_folder(self, asker: str) -> str:
         """One of NVIDIA's wheels is best: from there, a linked library's own RUNPATH still leads to the others."""
         if asker not in self._link_folders:
-            interpreter = self.catalogue.interpreter
+            interpreter = self.inventory.interpreter
             own = self.loader.own_folders(asker, "runpath") or [
                 folder for file in self._chains.get(asker, [asker]) for folder in self.loader.own_folders(file, "rpath")
             ]

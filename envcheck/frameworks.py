@@ -1,12 +1,13 @@
-"""Read a framework's description for one release on one OS."""
+"""How one release of a framework behaves on one OS. Its description tells, except for Paddle's quirks."""
 
 from __future__ import annotations
 
 from typing import Any, Callable, NamedTuple
 
-from ..facts import Framework, Gpu
-from ..tables import gpus, libraries
-from ..tables.frameworks import description
+from .facts import Framework, Gpu
+from .tables import gpus, libraries
+from .tables.frameworks import description
+from .tables.versions import major
 
 FORMATS = ("fp16", "bf16")
 
@@ -41,7 +42,9 @@ class Reader:
 
     def search(self, read: Callable[[str], bytes]) -> Search:
         """`read` gives the content of a file in the framework's folder."""
-        return next(map(Search.of, self.rows("search")), Search())
+        rows = self.rows("search")
+        fitting = (row for row in rows if "if_in_init" not in row or row["if_in_init"].encode() in read("__init__.py"))
+        return next(map(Search.of, fitting), Search())
 
     def searches_pip(self) -> bool:
         """Whether the place "pip" in its description holds for this build."""
@@ -73,9 +76,50 @@ class Reader:
         if not gpu and not self.description.table.get("runs_on_cpu", True):
             return []
         on_card = gpus.architecture(gpu.capability).formats if gpu else ()
-        optional = [row["op"] for row in self.rows("optional_ops")]
+        rows, cuda = self.rows("optional_ops"), major(self.framework.cuda)
+        optional = [row["op"] for row in rows if cuda >= major(row.get("since_cuda", ""))]
         return [*self.description.ops, *(op for op in optional if op in on_card or op not in FORMATS)]
 
     def worker_variables(self) -> dict[str, str | None]:
         """None removes a variable."""
         return dict(self.description.table.get("worker_variables", {}))
+
+
+class Allocator(NamedTuple):
+    strategy: str
+    share_of: str  # free or total
+
+
+class Paddle(Reader):
+    def searches_pip(self) -> bool:
+        return self.framework.pip_libraries
+
+    def opens(self) -> list[Opened]:
+        """On Windows all its libraries are looked for in the same places."""
+        return [opened._replace(search=Search()) if self.windows else opened for opened in super().opens()]
+
+    def library_names(self, family: str) -> list[str]:
+        """A build that does not use pip's libraries asks for names without a version, or on Windows with CUDA's."""
+        versioned, bare = super().library_names(family), f"lib{libraries.spelling(family)}.so"
+        if self.windows:
+            return versioned if family == "cudnn" or self.framework.pip_libraries else self._toolkit_dlls(family)
+        if not self.framework.pip_libraries or family == "cuda":
+            return [bare]
+        return [bare, *versioned] if family == "nccl" else versioned
+
+    def _toolkit_dlls(self, family: str) -> list[str]:
+        cuda = self.framework.cuda
+        suffixes = [cuda, str(major(cuda)), *([] if family.startswith("cublas") else ["10"])] if cuda else []
+        return [libraries.file_for(family, suffix, True) for suffix in dict.fromkeys(suffixes)]
+
+    def worker_variables(self) -> dict[str, str | None]:
+        return {**super().worker_variables(), "FLAGS_allocator_strategy": allocator(self.framework.version).strategy}
+
+
+def allocator(version: str) -> Allocator:
+    row = description("paddle").rows("allocators", version)[-1]
+    return Allocator(row["strategy"], row["share_of"])
+
+
+def reader(framework: Framework, system: str = "linux") -> Reader:
+    return (Paddle if framework.name == "paddle" else Reader)(framework, system)
