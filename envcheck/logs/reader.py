@@ -16,7 +16,7 @@ from .messages import known_messages
 from .numbers import resolve
 from .passage import Passage, Placed
 from .records import facts_of
-from .statements import statements
+from .statements import marked, statements
 from .stream import Row, read_rows
 
 # A report holds these events, and has to fit a ticket.
@@ -35,7 +35,10 @@ def read_log(stream: BinaryIO, name: str) -> Facts:
     log = Log(name, rows[-1].line if rows else 0, _in_order([*own, *last_exceptions(passage), *events]))
     facts = facts_of(log)
     runtimes = {framework.cuda for framework in facts.frameworks if framework.cuda}
-    log = replace(log, events=tuple(resolve(log, runtimes.pop() if len(runtimes) == 1 else "")))
+    resolved = resolve(log, runtimes.pop() if len(runtimes) == 1 else "")
+    log = replace(
+        log, events=tuple(event if event.signature.startswith("says-") else marked(event) for event in resolved)
+    )
     return replace(facts, logs=(log,))
 
 

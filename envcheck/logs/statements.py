@@ -6,6 +6,7 @@ Each statement becomes a "says-..." event, so that a finding can quote the line 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from string import Template
 from typing import Iterator
 
@@ -44,3 +45,14 @@ def _names() -> str:
     """The packages whose presence chooses a fix. Of two that start alike, the longer comes first."""
     names = sorted({*breaks.distributions(), *messages.add_ons(), "sglang"} - {breaks.ANY}, reverse=True)
     return "|".join(name.replace("-", "[-_]") for name in names if "paddlepaddle" not in name)
+
+
+def marked(event: Event) -> Event:
+    """With the values that the rest of its line gives."""
+    line = event.quote.text.partition(event.values["kind"])[2] if event.signature == "exception" else event.quote.text
+    marks = [
+        mark for mark in load("messages/statements")["marks"] if event.signature in mark.get("of", [event.signature])
+    ]
+    found = {mark["name"]: re.search(mark["expression"], line) for mark in marks}
+    values = {name: match[1] if match.groups() else "yes" for name, match in found.items() if match}
+    return replace(event, values={**values, **event.values})

@@ -67,10 +67,14 @@ def _fields(row: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
 
 
 def message_of(row: dict[str, Any]) -> Message:
+    """Raises TypeError for a key that is unknown or missing, and ValueError for a bad value."""
     if "words_of" in row:
-        lender = next(other for other in _rows("messages") if other["id"] == row["words_of"])
+        (lender,) = (other for other in _rows("messages") if other["id"] == row["words_of"])
         row = {**{name: lender[name] for name in ("message", "fix", "on") if name in lender}, **row}
         del row["words_of"]
+    for pattern in (pattern for patterns in row.get("patterns", {}).values() for pattern in patterns):
+        if not re.sub(r"\{[^{}]*\}|[. ]", "", pattern):
+            raise ValueError(f"the pattern {pattern!r} has no words outside braces")
     advice = Advice(**_fields(row, Advice._fields))
     on = {sign: Advice(**_fields(other, list(other))) for sign, other in row.get("on", {}).items()}
     own = _fields(row, [name for name in row if name not in Advice._fields])
@@ -78,8 +82,23 @@ def message_of(row: dict[str, Any]) -> Message:
 
 
 @lru_cache(maxsize=None)
+def _read() -> tuple[list[Message], dict[str, str]]:
+    sound, refused = [], {}
+    for row in _rows("messages"):
+        try:
+            sound.append(message_of(row))
+        except (TypeError, ValueError, AttributeError) as error:
+            refused[row.get("id", "")] = str(error).rpartition("() ")[2]
+    return sound, refused
+
+
 def all_messages() -> list[Message]:
-    return [message_of(row) for row in _rows("messages")]
+    return _read()[0]
+
+
+def refused_rows() -> dict[str, str]:
+    """The reason for each, by its id."""
+    return _read()[1]
 
 
 @lru_cache(maxsize=None)
@@ -112,6 +131,22 @@ def advice_on_library(family: str, has: Callable[[str], bool]) -> Advice | None:
         if re.fullmatch(row["families"], family) and ("beside" not in row or has(row["beside"])):
             return Advice(**_fields(row, Advice._fields))
     return None
+
+
+def is_optional(family: str) -> bool:
+    """Whether frameworks try this library at start, and run without it."""
+    return bool(re.fullmatch(load("messages/libraries")["optional"], family))
+
+
+def advice_by_card(framework: str) -> Text | None:
+    """Which builds suit which cards, for a log that names no card."""
+    words = load("messages/build")["by_card"].get(framework)
+    return Text(*words) if words else None
+
+
+def usual(name: str) -> Any:
+    """What is assumed where a log does not say."""
+    return load("messages/statements")["usual"][name]
 
 
 def add_ons() -> list[str]:

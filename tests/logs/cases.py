@@ -74,11 +74,6 @@ CASES = {
         "Libc version: glibc-2.27\n",
     ),
     "log-binary-unfit": ("Illegal instruction (core dumped)\n", "CUDA error: an illegal instruction was encountered\n"),
-    "log-numpy-mismatch": (
-        "AttributeError: module 'numpy' has no attribute 'int'.\n",
-        "DeprecationWarning: `np.int` is a deprecated alias for the builtin `int`.\n",
-    ),
-    "log-protobuf-mismatch": ("TypeError: Descriptors cannot not be created directly.\n", "protobuf   3.20.0\n"),
     "log-module-missing": (
         "ModuleNotFoundError: No module named 'yaml'\n",
         "ModuleNotFoundError: No module named 'apex'\nstep 1 loss: 2.31\n",

@@ -53,6 +53,7 @@ def test_a_row_explains_its_example(row):
 
 
 def test_ids_are_unique_and_every_status_has_a_row():
+    assert messages.refused_rows() == {}
     assert len(IDS) == len(ROWS)
     assert {status.means for status in statuses.all_statuses()} <= IDS
 
@@ -101,3 +102,25 @@ def test_a_new_row_does_not_silence_an_answer(monkeypatch, meaning):
     monkeypatch.setattr("envcheck.logs.messages.index", catalogue.index.__wrapped__)
     assert read(log).logs[0].all("new")
     assert (explain(log).verdict, explain(log).findings) == ("fail", before.findings)
+
+
+@pytest.mark.parametrize(
+    "fault, reason",
+    [
+        ({"code": "log-cpu-build"}, "wording names 'name'"),
+        ({"code": "log-nothing"}, "names 'log-nothing'"),
+        ({"confidense": "likely"}, "unexpected keyword argument 'confidense'"),
+        ({"patterns": {"others": ["{a|b}"]}}, "no words outside braces"),
+    ],
+)
+def test_a_bad_row_is_refused_with_its_reason_and_costs_no_other_finding(monkeypatch, fault, reason):
+    log = "RuntimeError: failed to load libcublas.so.12 for backend foo"
+    before, rows = explain(log), messages._rows
+    row = {"id": "new", "patterns": {"others": ["for backend foo"]}, "example": log, "source": "derived", **fault}
+    monkeypatch.setattr(messages, "_rows", lambda key: [*rows(key), *[row] * (key == "messages")])
+    table = messages._read.__wrapped__()
+    monkeypatch.setattr(messages, "_read", lambda: table)
+    monkeypatch.setattr("envcheck.logs.messages.index", catalogue.index.__wrapped__)
+    *found, refusal = explain(log).findings
+    assert (tuple(found), refusal.code) == (before.findings, "envcheck-bug")
+    assert "`new`" in refusal.evidence[0] and reason in refusal.evidence[0]

@@ -38,23 +38,11 @@ WHICH_CARD = Text(
     "The log does not name the card; the command shows it, and `envcheck recommend` names the build for it.",
     "日志没有给出显卡型号；下面的命令可以查看，`envcheck recommend` 会给出对应的版本。",
 )
-BY_CARD = {
-    "paddle": Text(
-        "GTX 10 and older cards need paddlepaddle-gpu 2.4.2, or Paddle built from source; H100 and H20 need a CUDA 12 "
-        'build, and RTX 50 the one for CUDA 12.9. Until then, run on the CPU (use_gpu=False, or device="cpu").',
-        "GTX 10 系列及更早的显卡请使用 paddlepaddle-gpu 2.4.2 或从源码编译；H100、H20 需要 CUDA 12 版本，"
-        'RTX 50 系列需要 CUDA 12.9 版本。在此之前可改用 CPU（use_gpu=False 或 device="cpu"）。',
-    ),
-    "torch": Text(
-        "RTX 50 needs PyTorch 2.7 or later for CUDA 12.8 (cu128); V100, GTX 10 and GTX 9 cards need a cu126 build.",
-        "RTX 50 系列需要 PyTorch 2.7 及以上的 CUDA 12.8（cu128）版本；V100、GTX 10 和 GTX 9 系列需要 cu126 版本。",
-    ),
-}
 FULL_PRECISION = Text(
     "This card has no tensor cores. Turn half precision off (fp16, --amp or --half), and compute in float32.",
     "这张卡没有 Tensor Core。请关闭半精度（fp16、--amp 或 --half），改用 float32 计算。",
 )
-ASK_CARD = ("nvidia-smi --query-gpu=name,compute_cap --format=csv",)
+ASK_CARD = Manual("nvidia-smi --query-gpu=name,compute_cap --format=csv")
 
 
 def _serves(archs: Iterable[str], capability: str) -> str:
@@ -87,7 +75,8 @@ def warns_wrongly(case: Case) -> bool:
 def _build_for_card(case: Case, name: str) -> Fix | None:
     if name in builds.FRAMEWORKS and case.gpu:
         return another_build(case, name)
-    return Fix(BY_CARD[name], WHICH_CARD, Manual(*ASK_CARD)) if name in BY_CARD else None
+    by_card = messages.advice_by_card(name)
+    return Fix(by_card, WHICH_CARD, ASK_CARD) if by_card else None
 
 
 def _fails_for_lack_of_code(case: Case) -> list[Draft]:

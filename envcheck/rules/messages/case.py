@@ -8,7 +8,7 @@ from typing import Any, Iterable
 
 from ...facts import Event, Facts, Gpu, Log, Quote
 from ...facts.software import normalised
-from ...findings import MESSAGE, WARNING, Action, Draft, Manual, Rule
+from ...findings import EXCEPTION, FAMILY, MESSAGE, WARNING, Action, Draft, Manual, Rule
 from ...fixes import shell
 from ...fixes.actions import Install, SetInShell
 from ...tables import builds, cuda, gpus, messages
@@ -21,7 +21,7 @@ LIKELY = "likely"  # it has others, but rarely
 POSSIBLE = "possible"  # a lead: it is never an error, and yields to any firmer finding
 MESSAGE_LINES = 6  # a wrapped message spans no more
 QUOTED = 3  # lines for one finding
-BY_FAMILY, BY_EXCEPTION = 2, 3  # the ranks of findings that rest on no known message
+INFERRED = {FAMILY: 2, EXCEPTION: 3}  # the origins of findings that rest on no known message, and their ranks
 FRAMEWORKS = ("paddle", "torch", "tensorflow", "jax", "onnxruntime")
 # Packages catch a failed import, then raise it in their own words or trip over the name that it left unset.
 RERAISED = ("ImportError", "ModuleNotFoundError", "RuntimeError", "OSError", "NameError")
@@ -62,6 +62,7 @@ class Case:
             return []
         if confidence == POSSIBLE:
             details["severity"] = WARNING
+        details["rank"] = INFERRED.get(details.get("origin", ""), details.get("rank", 0))
         return [RULES[code].found(self.log.name, evidence=self.quoted(events), confidence=confidence, **details)]
 
     def quoted(self, events: Iterable[Event], most: int = QUOTED) -> list[Text]:

@@ -35,7 +35,7 @@ def another_cudnn(case: Case) -> list[Draft]:
     """A crash or a failed cuDNN call, and a cuDNN other than the one that Paddle was built with."""
     paddle, printed = case.facts.framework("paddle"), case.all("paddle-cudnn")
     build = builds.known(paddle) if paddle else None
-    failed = [event for event in case.all("gpu-call-failed") if "cudnn" in event.quote.text.lower()]
+    failed = [event for event in case.all("gpu-call-failed") if "of_cudnn" in event.values]
     failed += case.all("crash", "wrong-results")
     # Paddle's wheels have cuDNN 7 up to CUDA 10, and cuDNN 9 from CUDA 12.3 on.
     expected = {major(build.cudnn) for build in case.possible_builds}

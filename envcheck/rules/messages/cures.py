@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import Any, Callable
 
@@ -24,8 +23,6 @@ from .case import NAME, RULES, Case
 
 NONE = Fix()
 USUAL_PACKAGES = {"torch": ("torch", "torchvision", "torchaudio")}
-# The package of an extension: flash_attn for site-packages/flash_attn_2_cuda.so, and vllm for vllm/_C.abi3.so.
-FILES_PACKAGE = re.compile(r"(?:-packages[/\\]+|/(?=\w+/_C\.))([A-Za-z][a-zA-Z0-9]*(?:_(?![0-9]|cuda)[a-z0-9]+)*)")
 USUAL_DRIVER = Driver(api="12.9")
 
 THE_PACKAGE = Text("the package that the traceback ends in", "回溯末尾的那个软件包")
@@ -60,8 +57,7 @@ OR_BUILD = Text("Or keep the driver:", "也可以保留现有驱动：")
 def placeholders(case: Case, row: Message, events: list[Event]) -> dict[str, Any]:
     """What a row's texts may name: the values of its patterns, and these."""
     origin = case.origin(events[0])
-    file = FILES_PACKAGE.search(events[0].quote.text)
-    package = file[1] if file else origin.get("raiser", "")
+    package = events[0].values.get("file_package") or origin.get("raiser", "")
     return {
         "package": package,
         "module": Releases.parse(row.advice.install[0]).name if row.advice.install else package,

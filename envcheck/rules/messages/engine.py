@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...facts import Event, Facts
-from ...findings import Draft
-from ...logs.messages import REMARK
+from ...findings import FAMILY, Draft
 from ...tables import messages
 from ...tables.messages import Message
+from ..weigh import BUG
 from . import build, cudnn, cures, exceptions, libraries, memory, packages
-from .case import BY_FAMILY, MESSAGE_LINES, POSSIBLE, RULES, Case
+from .case import INFERRED, MESSAGE_LINES, POSSIBLE, RULES, Case
 
 FINDERS = (
     packages.modules, packages.ahead_of_paddle, build.architecture, build.toolkit_predates_card,
@@ -22,6 +22,7 @@ FINDERS = (
 def check_logs(facts: Facts) -> Iterator[Draft]:
     for log in facts.logs:
         yield from findings(Case(facts, log))
+    yield from (_refused(name, reason) for name, reason in messages.refused_rows().items())
 
 
 def findings(case: Case) -> list[Draft]:
@@ -38,7 +39,7 @@ def findings(case: Case) -> list[Draft]:
 
 
 def _is_weak(draft: Draft) -> tuple[bool, bool]:
-    return draft.confidence == POSSIBLE, draft.rank >= BY_FAMILY
+    return draft.confidence == POSSIBLE, draft.origin in INFERRED
 
 
 def _on_other_lines(general: list[Draft], exact: list[Draft]) -> list[Draft]:
@@ -47,7 +48,21 @@ def _on_other_lines(general: list[Draft], exact: list[Draft]) -> list[Draft]:
     return [draft for draft in general if not taken.issuperset(draft.evidence)]
 
 
+def _refused(name: str, reason: str) -> Draft:
+    return BUG.found(name, check=name, evidence=[f"The row `{name}` of matrix/messages is refused: {reason}."])
+
+
 def _draft(case: Case, row: Message) -> list[Draft]:
+    """A row that cannot be worded costs only its own finding."""
+    try:
+        return _worded(case, row)
+    except KeyError as error:
+        return [
+            _refused(row.id, f"it or its code's wording names {error}, which is no code, fix or value of a pattern")
+        ]
+
+
+def _worded(case: Case, row: Message) -> list[Draft]:
     events = _events(case, row)
     if not events or (row.beside and not case.has(*row.beside)) or case.has(*row.unless):
         return []
@@ -61,6 +76,7 @@ def _draft(case: Case, row: Message) -> list[Draft]:
         message=row.message,
         fix=cures.of_row(case, row, events, rule.fix),
         rank=1 if "sees-no-gpu" in row.tags and _only_warned(case, events) else row.rank,
+        origin=FAMILY if "family" in row.tags else "",
         explained_by=row.explained_by,
         **values,
     )
@@ -75,7 +91,7 @@ def _events(case: Case, row: Message) -> list[Event]:
 
 def _only_warned(case: Case, events: list[Event]) -> bool:
     """A program that fell back to the CPU may have died of something else."""
-    return case.has("failed") and all(REMARK.search(event.quote.text) for event in events)
+    return case.has("failed") and all("remark" in event.values for event in events)
 
 
 def _is_in_doubt(case: Case, row: Message, events: list[Event]) -> bool:

@@ -11,14 +11,11 @@ from ...fixes import shell
 from ...fixes.actions import Install, SetInShell
 from ...fixes.libraries import supply as supply_needs
 from ...fixes.steps import commands_of, fix_of
-from ...logs.messages import REMARK
 from ...tables import libraries, messages
 from ...tables.versions import major
 from ...text import Text, Words, joined, sentences
 from .case import CERTAIN, LIKELY, NAME, POSSIBLE, RULES, Case
 
-# Frameworks try these at start, and run without them.
-OPTIONAL = re.compile(r"nvinfer.*|nvonnxparser|cupti|ibverbs|mlx5|rdmacm|nccl-(net|tuner|profiler).*|nvjpeg|cufile|tpu")
 NAMED = 3  # libraries in one message
 UNKNOWN_HOME = "/unknown-home"  # stands for it until the commands are quoted
 CONFLICT = "log-library-conflict"
@@ -64,7 +61,7 @@ OR_UPGRADE = Text(
 
 
 def is_optional(name: str) -> bool:
-    return bool(OPTIONAL.fullmatch(libraries.family_of(name)))
+    return messages.is_optional(libraries.family_of(name))
 
 
 def _missing(case: Case) -> list[Event]:
@@ -184,7 +181,7 @@ def missing(case: Case) -> list[Draft]:
     )  # Paddle lists alternatives
     fatal = events[0].signature in ("library-required", "cudnn-wants-library") and not case.outlived(events[0])
     is_nvidias = any(libraries.is_nvidia(libraries.family_of(name)) for name in names)
-    is_remark = not (is_nvidias or case.has("failed")) and all(REMARK.search(event.quote.text) for event in events)
+    is_remark = not (is_nvidias or case.has("failed")) and all("remark" in event.values for event in events)
     # Paddle only warns of libcuda.so, which few of its operators need.
     needless = not fatal and (case.has("gpu-at-work", "going-on") or names == ["libcuda.so"] or is_remark)
     return case.report(
@@ -212,7 +209,7 @@ def _tensorflows_extra(case: Case, names: list[str]) -> Fix | None:
 def conflicts(case: Case) -> list[Draft]:
     symbols = case.fatal("symbol-of-library")
     title = next(filter(None, map(_owner, symbols)), "")
-    of_cudnn = any("cudnn" in event.quote.text.lower() for event in symbols)
+    of_cudnn = any("of_cudnn" in event.values for event in symbols)
     text = RULES[CONFLICT].fix(variable=case.library_path)
     clean = None if case.has("windows") else SetInShell(case.library_path, None)
     # Frameworks check shapes first. If cuBLAS still rejects a product, it is often paired with a foreign cuBLASLt.

@@ -19,6 +19,7 @@ OTHERS_SHARE = 1 / 3  # below this, the job is what fills the card
 WHOLE_CARD = 0.95  # a reservation that leaves nothing for cuDNN and cuBLAS
 FULL_CARD = 0.8
 SMALL_REQUEST = 16 * 2**20
+SIZES = {"wanted", "free", "total", "own", "cached", "reserved", "allocated", "used"}
 PADDLE_FRACTION = "FLAGS_fraction_of_gpu_memory_to_use"
 WORKLOAD, OCCUPIED, RESERVATION = "log-job-too-large", "log-memory-taken", "log-reservation-failed"
 
@@ -83,11 +84,11 @@ def _bytes(text: str) -> float:
 
 def _numbers(case: Case) -> Numbers:
     """Those of the first message alone: other ranks and later runs have their own."""
-    events = [event for event in case.all("out-of-memory") if event.values]
+    events = [event for event in case.all("out-of-memory") if not SIZES.isdisjoint(event.values)]
     said: dict[str, float] = {}
     for event in events:
         if event.quote.line < events[0].quote.line + MESSAGE_LINES:
-            said = {**{name: _bytes(value) for name, value in event.values.items()}, **said}
+            said = {**{name: _bytes(value) for name, value in event.values.items() if name in SIZES}, **said}
     own = said.get("own", said.get("reserved"))
     if own is None and "allocated" in said:
         own = said["allocated"] + said.get("cached", 0)
@@ -172,5 +173,7 @@ def gpu_memory(case: Case) -> list[Draft]:
 
 def host_memory(case: Case) -> list[Draft]:
     """Paddle raises the same class for the GPU too."""
-    refused = [event for event in case.all("exception") if event.quote.text == "MemoryError"]
+    refused = [
+        event for event in case.all("exception") if event.values["kind"] == "MemoryError" and "bare" in event.values
+    ]
     return [] if case.has("out-of-memory") else case.report("log-host-memory", *refused, confidence=LIKELY)

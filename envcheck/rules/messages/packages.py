@@ -15,7 +15,6 @@ from . import cures
 from .case import CERTAIN, FRAMEWORKS, LIKELY, POSSIBLE, Case
 
 VERSIONS = "log-package-versions"
-CODES = {"numpy": "log-numpy-mismatch", "protobuf": "log-protobuf-mismatch"}
 # A failed import is often only the last step of these.
 DEEPER = ("host-abi", "library-missing", "library-conflict", "driver-missing", "cpu-build", "toolchain")
 
@@ -78,7 +77,7 @@ def known_break(case: Case) -> list[Draft]:
                 OR_UPGRADE(name=row.package.name) if row.package.limits and row.cure.name == row.other.name else ""
             )
             return case.report(
-                CODES.get(row.other.name, VERSIONS),
+                VERSIONS,
                 event,
                 confidence=CERTAIN if is_any else LIKELY,
                 message=(ANY_BREAK if is_any else BREAK)(package=row.package, other=row.other),
@@ -96,7 +95,11 @@ def _break_shown(case: Case, event: Event) -> Break | None:
         for row in rows:
             if name in (row.package.name, *row.package.distributions):
                 return row
-    named = [row for row in rows if row.other.name in normalised(event.quote.text) and not row.system]
+    named = [
+        row
+        for row in rows
+        if row.other.name in normalised(f"{symptom} {event.values.get('file_package')}") and not row.system
+    ]
     agree = len({row.cure for row in named}) == 1
     if not agree or not named[0].cure or named[0].cure.name != named[0].other.name:
         return None
@@ -121,10 +124,7 @@ def modules(case: Case) -> list[Draft]:
         return case.report(VERSIONS, *events, confidence=LIKELY, message=DAMAGED, fix=_reinstall(case, top), name=top)
     # Any other module may be the user's own.
     is_installed = (
-        top.startswith(FRAMEWORKS)
-        or messages.supplier(top)
-        or "-packages" in events[0].quote.text
-        or "raiser" in origin
+        top.startswith(FRAMEWORKS) or messages.supplier(top) or "in_package" in events[0].values or "raiser" in origin
     )
     if events[0].signature == "no-module" and (module == top or not is_installed):
         return case.report("log-module-missing", *events, module=module, fix=_supply(case, module), explained_by=deeper)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Iterator, Sequence
 
 from ...facts import Facts
@@ -11,7 +10,6 @@ from ...logs.ranks import Failure
 from ...text import Text, joined
 from .case import POSSIBLE, RULES, Case
 
-STOPPED = re.compile(r"SIGTERM|Termination signal|SignalException|KeyboardInterrupt")  # by the launcher
 NAMED = 4  # of the later logs
 
 LATER = Text(
@@ -32,7 +30,7 @@ def failure_in(facts: Facts, findings: Sequence[Finding]) -> Failure | None:
     if not events:
         return None
     lost_others = finding is not None and finding.cause == "multi-gpu-comm"
-    stopped = not firm and any(STOPPED.search(event.quote.text) for event in case.log.events)
+    stopped = not firm and any("stopped" in event.values for event in case.log.events)
     code = finding.code if finding and firm else ""
     return Failure(code, events[0].quote.line, follows=lost_others or stopped or not (firm or case.failures))
 

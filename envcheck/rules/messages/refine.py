@@ -34,6 +34,6 @@ def refined(event: Event) -> Event:
         name = values["library"]
         if libraries.family_of(name) in libraries.DRIVER_FAMILIES and not name.endswith(".so"):
             return replace(event, signature="driver-library-missing")
-    if event.signature == "nvml-failed" and event.quote.text.endswith("NVML"):
+    if event.signature == "nvml-failed" and "bare" in values:
         return replace(event, signature="nvml-without-reason")
     return event

@@ -7,13 +7,13 @@ from typing import Iterator
 
 from ...facts import Event, Facts
 from ...facts.software import normalised
-from ...findings import CAUSES, ERROR, NOTE, WARNING, Draft
+from ...findings import CAUSES, ERROR, EXCEPTION, NOTE, WARNING, Draft
 from ...queries import states
 from ...tables import builds, cuda, messages
 from ...text import Text, say, sentences
 from ..weigh import BUG
 from .build import warns_wrongly
-from .case import BY_EXCEPTION, BY_FAMILY, CERTAIN, LIKELY, POSSIBLE, QUOTED, Case
+from .case import CERTAIN, INFERRED, LIKELY, POSSIBLE, QUOTED, Case
 from .cures import over_unlisted
 
 PROGRAM_CAUSES = ("oom-workload", "not-environment")
@@ -88,7 +88,7 @@ def annotate(drafts: list[Draft], facts: Facts) -> list[Draft]:
     # Beside a failure that nothing explains, a lone "harmless" would read as the answer.
     if all(draft.severity == NOTE for draft in kept) and case.has("failed"):
         return []
-    return [draft if draft.severity == NOTE else _with_confirmation(draft) for draft in kept]
+    return [draft if draft.severity == NOTE or draft.code == BUG.code else _with_confirmation(draft) for draft in kept]
 
 
 def _concerns_this_run(draft: Draft, case: Case) -> bool:
@@ -140,23 +140,24 @@ def _grounds(draft: Draft, case: Case) -> list[Event]:
 def firmest(drafts: list[Draft]) -> list[Draft]:
     """Leads are for when nothing firmer is known. One that a firmer finding explains becomes its evidence."""
     # What rests on no known message yields to a firm finding that does, and as a lead also to a lead of its cause.
-    known = [draft for draft in drafts if draft.severity != NOTE and draft.rank < BY_FAMILY]
+    relevant = [
+        draft for draft in drafts if draft.severity != NOTE and draft.rank < NOT_THE_CAUSE and draft.code != BUG.code
+    ]
+    known = [draft for draft in relevant if draft.origin not in INFERRED]
     settled = any(draft.confidence != POSSIBLE for draft in known)
     causes = {draft.cause for draft in known if draft.cause not in PROGRAM_CAUSES}
     needless = [draft for draft in drafts if settled or (draft.cause in causes and draft.confidence == POSSIBLE)]
-    drafts = [draft for draft in drafts if not (_is_inferred(draft) and draft in needless)]
+    drafts = [draft for draft in drafts if not (draft.origin in INFERRED and draft in needless)]
     leads = [draft for draft in drafts if draft.confidence == POSSIBLE]
-    firm = [draft for draft in drafts if draft not in leads and draft.severity != NOTE and draft.rank < NOT_THE_CAUSE]
-    if all(
-        draft.rank == BY_EXCEPTION for draft in firm
-    ):  # a finding from a bare exception drops only the leads that rank no higher
-        return [draft for draft in drafts if not firm or draft not in leads or draft.rank < BY_EXCEPTION]
+    firm = [draft for draft in drafts if draft in relevant and draft not in leads]
+    if all(draft.origin == EXCEPTION for draft in firm):  # a bare exception outweighs only leads of its own kind
+        return [
+            draft
+            for draft in drafts
+            if not firm or draft not in leads or (draft in relevant and draft.origin != EXCEPTION)
+        ]
     names = {name for draft in firm for name in (draft.code, draft.cause)}
     return [draft for draft in drafts if not firm or draft not in leads or names & {*draft.explained_by}]
-
-
-def _is_inferred(draft: Draft) -> bool:
-    return draft.from_log and draft.rank in (BY_FAMILY, BY_EXCEPTION)
 
 
 def _with_confirmation(draft: Draft) -> Draft:
