@@ -1,4 +1,4 @@
-"""The descriptions in matrix/frameworks. docs/frameworks.md explains their keys."""
+"""The descriptions in matrix/frameworks. README.md in that folder explains their keys."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from envcheck.tables.frameworks import descriptions
 from tests.facts import gpu
 
 PACKAGE = Path(__file__).parents[2] / "envcheck"
-GUIDE = (PACKAGE.parent / "docs" / "frameworks.md").read_text("utf-8")
+GUIDE = (PACKAGE.parent / "matrix" / "frameworks" / "README.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("known", descriptions().values(), ids=lambda known: known.name)
