@@ -10,10 +10,10 @@ from typing import Iterable, Iterator
 
 from ..facts import Event
 from ..tables import messages
-from .asides import notice
-from .catalogue import index
+from .harmless import notice
 from .passage import Passage
 from .patterns import Match, Pattern
+from .search_index import index
 
 VARIANTS = 12  # different sets of values that are kept for one pattern
 NEARBY = 400  # how far a known warning accounts for the alarming words on its row

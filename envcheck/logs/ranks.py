@@ -10,8 +10,8 @@ from typing import NamedTuple, Sequence
 from ..errors import InputError
 from ..facts import Event, Facts, Log
 from .reader import MOST_STATEMENTS
-from .records import facts_of
 from .stream import read_rows
+from .to_facts import facts_of
 
 # ISO, glog (`E0312 09:00:01.5`), torch (`[E312 09:00:01.5`) and vLLM (`03-12 09:00:01`), from the month on.
 TIME = re.compile(

@@ -8,16 +8,16 @@ from typing import BinaryIO, Iterable, cast
 
 from ..facts import Event, Facts, Log, Quote
 from . import structured
-from .asides import own_output
 from .clean import clean, plain, unwrapped
 from .exceptions import last_exceptions
 from .families import failing_lines
+from .harmless import own_output
 from .messages import known_messages
-from .numbers import resolve
 from .passage import Passage, Placed
-from .records import facts_of
 from .statements import marked, statements
+from .status_codes import resolve
 from .stream import Row, read_rows
+from .to_facts import facts_of
 
 # A report holds these events, and has to fit a ticket.
 MOST_MESSAGES = 48

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from envcheck.findings import CAUSES
-from envcheck.logs import catalogue
+from envcheck.logs import search_index
 from envcheck.rules import all_rules
 from envcheck.rules.messages import cures
 from envcheck.rules.messages.case import Case
@@ -99,7 +99,7 @@ def test_a_new_row_does_not_silence_an_answer(monkeypatch, meaning):
     before = explain(log)
     row = {"id": "new", "patterns": {"others": ["for backend foo"]}, "example": log, "source": "derived", **meaning}
     monkeypatch.setattr(messages, "all_messages", lambda: [messages.message_of(row), *ROWS])
-    monkeypatch.setattr("envcheck.logs.messages.index", catalogue.index.__wrapped__)
+    monkeypatch.setattr("envcheck.logs.messages.index", search_index.index.__wrapped__)
     assert read(log).logs[0].all("new")
     assert (explain(log).verdict, explain(log).findings) == ("fail", before.findings)
 
@@ -120,7 +120,7 @@ def test_a_bad_row_is_refused_with_its_reason_and_costs_no_other_finding(monkeyp
     monkeypatch.setattr(messages, "_rows", lambda key: [*rows(key), *[row] * (key == "messages")])
     table = messages._read.__wrapped__()
     monkeypatch.setattr(messages, "_read", lambda: table)
-    monkeypatch.setattr("envcheck.logs.messages.index", catalogue.index.__wrapped__)
+    monkeypatch.setattr("envcheck.logs.messages.index", search_index.index.__wrapped__)
     *found, refusal = explain(log).findings
     assert (tuple(found), refusal.code) == (before.findings, "envcheck-bug")
     assert "`new`" in refusal.evidence[0] and reason in refusal.evidence[0]
