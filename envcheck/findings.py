@@ -56,10 +56,6 @@ class Action:
     def text(self, facts: Facts) -> Text:
         raise NotImplementedError
 
-    def apply(self, facts: Facts) -> Facts:
-        """The facts as they would be afterwards."""
-        raise NotImplementedError
-
     def commands(self, facts: Facts) -> list[str]:
         return []
 

@@ -9,7 +9,7 @@ from typing import Iterable, Sequence
 from .. import requirements
 from ..errors import InputError
 from ..facts import Facts
-from ..fixes import as_listed
+from ..fixes import predict
 from ..probes import targets
 from ..probes.collect import collect_machine
 from ..probes.options import Options
@@ -36,7 +36,7 @@ def read_requirements(
         source, requirements.Target(facts.python.version, facts.host.system, facts.host.machine)
     )
     is_assumed = python is None and target_python is None and not stated
-    return as_listed.first_installed(facts, replace(listing, python_assumed=is_assumed))
+    return predict.of_listing(facts, replace(listing, python_assumed=is_assumed))
 
 
 def _machine(

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Dict, Optional, Tuple
 
+UNSEEN = "unseen"  # the source of a need that a list of packages leaves to a system which was not looked at
 BINARY_STATUSES = ("read", "no-gpu-code", "damaged", "unsupported", "unreadable")
 
 
@@ -148,7 +149,7 @@ class Need:
     linked: bool = False  # needed to load that file at all, rather than opened at first use
     required: bool = True  # False if only some feature needs it
     found: Optional[Library] = None
-    source: str = "model"  # "model" of the loader, "loaded" by a worker, or "log"
+    source: str = "model"  # "model" of the loader, "loaded" by a worker, "log", or UNSEEN
     searched: Tuple[str, ...] = ()  # the folders tried, if it was not found
     bundled: bool = False  # whether a package says that it installed a file of this name
     broken: str = ""  # a file of that name which the loader meets first, and cannot load

@@ -1,20 +1,20 @@
-"""The changes that a plan is made of. Each words itself, and predicts the facts that it leaves.
+"""The changes that a plan is made of. Each words itself; predict.py works out the facts that it leaves.
 
 Those that change packages share their commands, which installer.py writes. The others write their own.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from ..facts import Driver, Facts, Library, Need
+from ..facts import Facts, Library
 from ..facts.software import file_name
 from ..findings import Action, Manual
 from ..tables import cuda, gpus, libraries
 from ..tables.builds import Build
 from ..tables.versions import major, parts
 from ..text import Text, Words, joined, sentences
-from . import predict, shell
+from . import shell
 
 PLANNED = "plan"  # the source of a driver that a plan installs
 
@@ -72,10 +72,6 @@ class InstallDriver(Action):
     def is_manual(self, facts: Facts) -> bool:
         return True
 
-    def apply(self, facts: Facts) -> Facts:
-        started = 0 if facts.saw("machine") else None
-        return replace(facts, driver=Driver(self.branch, PLANNED, cuda_error=started, nvml_error=started))
-
 
 def _is_open(facts: Facts) -> bool:
     return any(gpus.module_for(card.device_id) == "open" for card in facts.hardware.cards or ())
@@ -90,20 +86,11 @@ class Install(Action):
     reinstall: bool = False  # although the installer thinks that they are there
     folder: str = ""  # in place of site-packages, where they would overwrite what another package needs
     conda: bool = False  # the requirements are conda-forge's names
-    brings: tuple[str, ...] = ()  # the requirements that come with them, as far as the prediction needs to know
-    adds: tuple[Library, ...] = ()
-    meets: tuple[Need, ...] = ()  # as they will be, with `found` filled in
 
     kind = "install"
 
     def text(self, facts: Facts) -> Text:
         return INSTALL(what=self.what or joined(self.requirements))
-
-    def apply(self, facts: Facts) -> Facts:
-        if not self.folder and not self.conda:
-            facts = predict.with_packages(predict.without(facts, self.replaces), self.requirements, self.reinstall)
-            facts = predict.with_packages(facts, self.brings)
-        return predict.with_needs(replace(facts, libraries=(*self.adds, *facts.libraries)), self.meets)
 
 
 @dataclass(frozen=True)
@@ -118,10 +105,6 @@ class InstallBuild(Install):
     def text(self, facts: Facts) -> Text:
         return sentences(super().text(facts), self.remark)
 
-    def apply(self, facts: Facts) -> Facts:
-        after = super().apply(facts)
-        return predict.with_build(after, self.build, facts) if self.build else after
-
 
 @dataclass(frozen=True)
 class Uninstall(Action):
@@ -132,15 +115,12 @@ class Uninstall(Action):
     def text(self, facts: Facts) -> Text:
         return UNINSTALL(what=joined(self.names))
 
-    def apply(self, facts: Facts) -> Facts:
-        return predict.without(facts, self.names)
-
 
 @dataclass(frozen=True)
 class InstallSystemPackage(Action):
     name: str
     os_family: str  # a key of SYSTEM_INSTALLERS
-    meets: tuple[Need, ...] = ()
+    family: str = field(default="", compare=False)  # of the library that it is installed for
 
     kind = "install-system-package"
 
@@ -157,9 +137,6 @@ class InstallSystemPackage(Action):
         """Only an image is ours to change as root."""
         return not (facts.host.root and (facts.host.container or shell.syntax(facts.host) == "dockerfile"))
 
-    def apply(self, facts: Facts) -> Facts:
-        return predict.with_needs(facts, self.meets)
-
 
 @dataclass(frozen=True)
 class Expose(Action):
@@ -169,7 +146,7 @@ class Expose(Action):
     folder: str = ""  # for the links
     bare_name: bool = False  # whether it asks for libcudnn.so, without a version
     put_first: bool = False  # whether that folder, or else the library's own, must also lead the loader's path
-    meets: tuple[Need, ...] = ()
+    package: str = ""  # the one that looks for it
 
     kind = "expose"
 
@@ -201,9 +178,6 @@ class Expose(Action):
             commands += shell.lasting(facts, shell.put_first(host, self.folder or self._source))
         return commands
 
-    def apply(self, facts: Facts) -> Facts:
-        return predict.with_needs(facts, self.meets)
-
 
 @dataclass(frozen=True)
 class SetVariable(Action):
@@ -211,7 +185,6 @@ class SetVariable(Action):
 
     name: str
     value: str | None  # None unsets it
-    meets: tuple[Need, ...] = ()
 
     kind = "set-variable"
 
@@ -222,9 +195,6 @@ class SetVariable(Action):
         if self.value is None:
             return shell.lasting(facts, shell.unset_variable(facts.host, self.name))
         return shell.lasting(facts, shell.set_variable(facts.host, self.name, self.value))
-
-    def apply(self, facts: Facts) -> Facts:
-        return predict.with_needs(predict.with_variable(facts, self.name, self.value), self.meets)
 
 
 class SetInShell(Manual):
@@ -257,6 +227,3 @@ class AddStartupLine(Action):
 
     def is_manual(self, facts: Facts) -> bool:
         return not facts.python.site
-
-    def apply(self, facts: Facts) -> Facts:
-        return replace(facts, python=replace(facts.python, startup_files=(*facts.python.startup_files, self.name)))

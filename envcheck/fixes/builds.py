@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..facts import Facts
+from ..facts import Facts, Framework, Python
 from ..findings import Fix, Manual
-from ..queries import pins
-from ..specifiers import parse
-from ..tables import builds, gpus
+from ..queries import editions, listed, pins
+from ..tables import builds, gpus, libraries
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import major, older, parts, short
 from ..text import SEMICOLON, Text, Words, joined, sentences
-from . import choose, shell
+from . import choose, extras, predict, shell
 from .actions import PLANNED, Install, InstallBuild
 from .driver import driver_from
-from .editions import edition_of, install_edition
 from .installer import is_condas
-from .steps import fix_of
+from .steps import commands_of, fix_of
 
 BUILD_AND_PYTHON = Text(
     "No official build for Python {python} suits this machine. In a new environment with Python {wanted}, "
@@ -60,23 +58,23 @@ CONDA_CHOOSES = Text(
 )
 
 
-def another_build(facts: Facts, name: str) -> Fix:
-    build = choose.least_change(facts, name, replacing=True)
-    return install_build(facts, build) if build else no_build(facts, name)
+def another_build(facts: Facts, name: str, specifier: str = "", newest: bool = False) -> Fix:
+    build = choose.best(facts, name, specifier, newest)
+    return install_build(facts, build) if build else no_build(facts, name, specifier)
 
 
-def no_build(facts: Facts, name: str) -> Fix:
+def no_build(facts: Facts, name: str, specifier: str = "") -> Fix:
     """There may still be one for each kind of card. Installing it here would break the others, so it has no command."""
     cards: dict[str, list[str]] = {}
     for gpu in {gpu.capability: gpu for gpu in facts.visible_gpus}.values():
-        build = choose.least_change(replace(facts, gpus=(gpu,)), name)
+        build = choose.best(replace(facts, gpus=(gpu,)), name, specifier, newest=True)
         if build:
             cards.setdefault(build.name, []).append(gpu.name or gpu.label)
     in_wsl = replace(facts, host=replace(facts.host, system="linux", wsl=True))
-    if not cards and facts.host.system == "windows" and choose.least_change(in_wsl, name):
+    if not cards and facts.host.system == "windows" and choose.best(in_wsl, name, specifier, newest=True):
         return Fix(ONLY_IN_WSL(title=builds.title(name)))
     if not cards:
-        return Fix(NO_BUILD(title=builds.title(name)))
+        return Fix(NO_BUILD(title=builds.title(name) + specifier))
     each = joined((BUILD_FOR(build=build, gpus=joined(names)) for build, names in cards.items()), SEMICOLON)
     return Fix(NO_BUILD_FOR_ALL(title=builds.title(name), builds=each))
 
@@ -93,7 +91,7 @@ def install_build(facts: Facts, build: Build) -> Fix:
             also_driver = ALSO_DRIVER(driver=choose.driver_for(build, facts))
             install = replace(install, remark=sentences(also_driver, install.remark))
         return fix_of(facts, install)
-    driver = driver_from(install.apply(facts), choose.driver_for(build, facts))
+    driver = driver_from(predict.after(facts, install), choose.driver_for(build, facts))
     return fix_of(facts, *driver.actions, install, remark="" if driver.actions else driver.text)
 
 
@@ -102,14 +100,21 @@ def _unmeasured(build: Build) -> Words:
 
 
 def _in_new_environment(facts: Facts, build: Build, driver: str) -> Fix:
-    """Another environment is not this one's to plan, so this stays text."""
-    host, wanted, folder = facts.host, build.pythons[-1], f"{build.framework}-env"
+    """Another environment is not this one's to plan, so this is left to the user."""
+    wanted = build.pythons[-1]
     text = BUILD_AND_PYTHON(python=short(facts.python.version), wanted=wanted, build=build.name)
-    python, programs = (f"py -{wanted}", "Scripts") if host.system == "windows" else (f"python{wanted}", "bin")
-    arguments = " ".join(shell.quote(word, host) for word in (build.requirement, *_index(facts, build)))
-    install = f"{shell.within(host, folder, programs, 'python')} -m pip install {arguments}"
-    also_driver = ALSO_DRIVER(driver=driver) if driver else ""
-    return Fix(sentences(text, also_driver, _unmeasured(build)), Manual(f"{python} -m venv {folder}", install))
+    empty, making = new_environment(facts, build.framework, wanted)
+    install = Manual(making, *commands_of(empty, [_from_index(empty, build)]))
+    return Fix(text, ALSO_DRIVER(driver=driver) if driver else "", _unmeasured(build), install)
+
+
+def new_environment(facts: Facts, framework: str, python: str) -> tuple[Facts, str]:
+    """The facts of an empty environment with another Python, and the command that makes it."""
+    host, folder = facts.host, f"{framework}-env"
+    maker, programs = (f"py -{python}", "Scripts") if host.system == "windows" else (f"python{python}", "bin")
+    inside = Python(shell.within(host, folder, programs, "python"), python)
+    machine = Facts(facts.mode, host=host, hardware=facts.hardware, driver=facts.driver, gpus=facts.gpus)
+    return replace(machine, python=inside), f"{maker} -m venv {folder}"
 
 
 def _index(facts: Facts, build: Build) -> tuple[str, ...]:
@@ -119,21 +124,35 @@ def _index(facts: Facts, build: Build) -> tuple[str, ...]:
 
 
 def _from_index(facts: Facts, build: Build) -> InstallBuild:
-    edition = edition_of(build)
-    if edition:
-        return install_edition(facts, build, edition)
     companions = builds.companions(build.framework, build.version)
     moved = {name: version for name, version in companions.items() if facts.package(name)}
-    requirements = (build.requirement, *(f"{name}=={version}" for name, version in moved.items()))
+    edition = description(build.framework).edition(build.distribution)
+    plain = edition.plain_requirement(build.release) if edition else build.requirement
+    what = f"{build.distribution} {build.release} (CUDA {build.cuda})"
     named = joined(f"{name} {version}" for name, version in moved.items())
-    return InstallBuild(
-        requirements,
-        what=WITH_COMPANIONS(build=build.name, companions=named) if moved else build.name,
+    install = InstallBuild(
+        (plain, *(f"{name}=={version}" for name, version in moved.items())),
+        what=WITH_COMPANIONS(build=what, companions=named) if moved else what,
         index=_index(facts, build),
         replaces=_in_the_way(facts, build, moved),
         build=build,
         remark=_unmeasured(build),
     )
+    return _with_extra(facts, install, build) if build.extras else install
+
+
+def _with_extra(facts: Facts, install: InstallBuild, build: Build) -> InstallBuild:
+    """Unless the libraries that are there will serve it, or the extra would disturb another package."""
+    later = predict.after(facts, install)
+    framework = later.framework(build.framework)
+    found = [need.found for need in later.needs if need.package == build.framework]
+    # The extra also raises the wheels that are there to what a new release needs. Another edition needs no newer ones.
+    is_served = bool(found) and all(library and (library.origin != "pip" or install.replaces) for library in found)
+    if not framework or (listed.asks_for_system(facts) if facts.listing else is_served):
+        return install
+    extra = extras.install_extra(later, framework)
+    usable = facts.listing or extras.can_use(later, framework)
+    return replace(install, requirements=extra.requirements, what=extra.what) if usable else install
 
 
 def _from_conda(facts: Facts, build: Build) -> InstallBuild:
@@ -162,21 +181,36 @@ def _conda_cuda(facts: Facts, build: Build) -> str:
 
 
 def _in_the_way(facts: Facts, build: Build, companions: dict[str, str]) -> tuple[str, ...]:
-    """What the installer would not replace by itself: another edition, another flavour of the same version, and the
-    wheels of the old CUDA, some of which share their files with the new ones."""
-    installed, own = facts.framework(build.framework), builds.distributions(build.framework)
-    if not installed:
+    """What has to be uninstalled first, because the installer would not replace it by itself."""
+    known, installed = description(build.framework), facts.framework(build.framework)
+    wanted = known.edition(build.distribution)
+    if not installed or not wanted:
         return ()
-    present = [name for name in own if facts.package(name)] or own
-    wanted, version = parse(build.requirement).name, build.release
-    versions = {wanted: version, **companions}
-    alike = [one.name for one in facts.packages if one.version.partition("+")[0] == versions.get(one.name)]
-    names = [*present, *alike] if present != [wanted] else alike
+    # A log may not say which edition is there, or which version.
+    unlisted = (one for one in known.editions if one.distribution in builds.distributions(known.name))
+    present = editions.installed(facts, known.name) or [one for one in unlisted if not one.from_source]
+    rivals = [one for one in present if one != wanted and one.plugin == wanted.plugin]
+    names = [name for one in rivals for name in (one.distribution, *one.parts) if name not in wanted.parts]
+    if rivals and wanted in present and not wanted.plugin:  # they share a folder, so removing one guts the other
+        names.insert(0, wanted.distribution)
+    if not known.has_one_build_each:  # an installer sees nothing to do between two flavours of one version
+        versions = {build.distribution: build.release, **companions}
+        same = [one.name for one in facts.packages if one.version.partition("+")[0] == versions.get(one.name)]
+        names += versions if facts.saw("log-only") else same
     if major(installed.cuda) != major(build.cuda):
-        others = {name for one in facts.packages if one.name not in own for name in pins.pinned(facts, one.name)}
-        pinned = [name for owner in present for name in pins.pinned(facts, owner)]
-        names += [name for name in pinned if facts.package(name) and name not in others]
+        names += _wheels_of_old_cuda(facts, installed, {installed.name, *companions})
     return tuple(dict.fromkeys(names))
+
+
+def _wheels_of_old_cuda(facts: Facts, old: Framework, moving: set[str]) -> list[str]:
+    """Those that it required, and those that share files with the new CUDA's, unless a package that stays uses them."""
+    own = [*pins.pinned(facts, old.name), *(libraries.pip_name(one, old.cuda) for one in libraries.sharing_files())]
+    staying = (one.name for one in facts.packages if one.name not in (old.distribution, *moving))
+    used = {name for package in staying for name in pins.pinned(facts, package)}
+    needs = [need for need in facts.needs if need.package not in moving and not need.package.startswith("nvidia-")]
+    used.update(need.found.package for need in needs if need.found)
+    used.update(copy.package for copy in facts.libraries if any(copy.soname in need.names for need in needs))
+    return [name for name in own if facts.package(name) and name not in used]
 
 
 def companion(facts: Facts, framework: str, package: str) -> Fix | None:

@@ -2,22 +2,106 @@
 
 from __future__ import annotations
 
-from typing import Collection, Iterable, Iterator, NamedTuple
+from typing import Iterator, NamedTuple, Sequence
 
 from ..facts import Facts, Framework, Gpu
 from ..queries import architectures, demands, editions
 from ..specifiers import allows, parse
-from ..tables import breaks, builds, cuda, gpus, libraries
+from ..tables import breaks, builds, cuda, gpus, libraries, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
-from ..tables.versions import major, older, parts, short
+from ..tables.versions import older, parts, short
 
-CONCESSIONS = ((), ("driver",), ("python",), ("driver", "python"))
+# The objections that may be put up with, the least painful first.
+CONCESSIONS: Sequence[set[str]] = (set(), {"driver"}, {"jit"}, {"jit", "driver"}, {"python"}, {"driver", "python"})
+AS_IT_IS = CONCESSIONS[:1]
 
 
 class Objection(NamedTuple):
     kind: str  # system, python, driver, gpu, or jit (only its PTX serves the GPU)
     detail: str  # the GPU's label, or the driver that the build wants
+
+
+def best(
+    facts: Facts, name: str, specifier: str = "", newest: bool = False, allow: Sequence[set[str]] = CONCESSIONS
+) -> Build | None:
+    return next(candidates(facts, name, specifier, newest, allow), None)
+
+
+def candidates(
+    facts: Facts, name: str, specifier: str = "", newest: bool = False, allow: Sequence[set[str]] = CONCESSIONS
+) -> Iterator[Build]:
+    """The builds that could replace the installed one, the best first. With `newest`, as if none were installed."""
+    installed = None if newest else facts.framework(name)
+    known = [*builds.all_builds(name), *editions.builds_of_release(facts, name)]
+    weighed = [(build, {one.kind for one in objections(build, facts)}) for build in known]
+    if any("jit" in kinds for build, kinds in weighed if is_installed(build, installed)):
+        allow = [kinds for kinds in allow if "jit" not in kinds]
+    last = last_drivers(facts)
+    for conceded in allow:
+        suiting = [
+            build
+            for build, kinds in weighed
+            if kinds == conceded and is_within(build, specifier) and not is_installed(build, installed)
+            if not any(cuda.past_branch(driver_for(build, facts), branch) for branch in last)
+        ]
+        yield from sorted(suiting, key=lambda build: _cost(build, facts, installed))
+
+
+def is_within(build: Build, specifier: str) -> bool:
+    """In any of the spellings of its version."""
+    spellings = (build.version, build.release, f"{build.version}+{build.flavour or 0}")
+    return any(allows(specifier, version) for version in spellings)
+
+
+def is_installed(build: Build, installed: Framework | None) -> bool:
+    if not installed or not installed.gpu_build:
+        return False
+    return (parts(build.version), build.cuda) == (parts(installed.version), installed.cuda)
+
+
+def _cost(build: Build, facts: Facts, installed: Framework | None) -> tuple[object, ...]:
+    """The one order of builds. It keeps the user's release, else the nearest one up; without one, it takes the newest.
+
+    Within a major version the default index comes first: its builds are measured, and every mirror has them.
+    """
+    known, new = description(build.framework), parts(build.version)
+    old = parts(installed.version) if installed and any(parts(installed.version)) else ()
+    edition = known.cuda_edition(build.cuda)
+    has_libraries = bool(edition and edition.cuda and facts.package(libraries.pip_name("cublas", build.cuda)))
+    return (
+        _packages_broken(build, facts) + _companions_without_wheels(build, facts),
+        new != old,
+        new < old,
+        abs(new[0] - old[0]) if old else -new[0],  # each major drops part of the API
+        known.misses_own_libraries(build.version),
+        not builds.is_confirmed(build.framework, build.version),
+        builds.platform(facts.host) not in build.default_index,
+        abs(new[1] - old[1]) if old[1:] and new[0] == old[0] else 0,
+        [-number for number in new],
+        not has_libraries,
+        known.editions.index(edition) if edition else 0,
+    )
+
+
+def _companions_without_wheels(build: Build, facts: Facts) -> int:
+    """A companion may have fewer Pythons than its framework."""
+    moving = builds.companions(build.framework, build.version)
+    python, platform = short(facts.python.version), builds.platform(facts.host)
+    releases = (wheels.release(name, version) for name, version in moving.items() if python and facts.package(name))
+    return sum(platform in one.systems and python not in one.pythons for one in releases if one)
+
+
+def _packages_broken(build: Build, facts: Facts) -> int:
+    """The installed packages that could not stay as they are, and do not move with it."""
+    moving = builds.companions(build.framework, build.version)
+    staying = [package for package in facts.packages if package.name not in moving]
+    wishes = (parse(line) for package in staying for line in package.requires if line.startswith(build.distribution))
+    unpinned = sum(not allows(one.specifier, build.version) for one in wishes if one.name == build.distribution)
+    versions = {package.name: package.version for package in staying}
+    versions.update(dict.fromkeys(builds.distributions(build.framework), build.version))
+    cures = (row.cure for row in breaks.between(versions, facts.host.system) if row.fails in ("import", "use"))
+    return unpinned + sum(build.distribution in cure.distributions for cure in cures if cure)
 
 
 def objections(build: Build, facts: Facts) -> Iterator[Objection]:
@@ -49,91 +133,6 @@ def driver_for(build: Build, facts: Facts) -> str:
     own = [cuda.paired_driver(build.advised_cuda, system), cuda.driver_floor(build.cuda, system)]
     cards = {gpu.capability: gpu for gpu in facts.visible_gpus}.values()
     return max([*own, *(demands.for_card(gpu, system).driver for gpu in cards)], key=parts)
-
-
-def fitting(facts: Facts, name: str, overlook: Collection[str] = ()) -> list[Build]:
-    return [
-        build
-        for build in [*builds.all_builds(name), *editions.builds_of_release(facts, name)]
-        if all(objection.kind in overlook for objection in objections(build, facts))
-        and not any(cuda.past_branch(driver_for(build, facts), last) for last in last_drivers(facts))
-    ]
-
-
-def best(facts: Facts, name: str, overlook: Collection[str] = (), replacing: bool = False) -> Build | None:
-    """The newest. When `replacing` a build, the one that changes least, so that programs keep running."""
-    suiting = fitting(facts, name, overlook)
-    installed = facts.framework(name)
-    if replacing and installed:
-        itself = (parts(installed.version), installed.cuda if installed.gpu_build else "")
-        others = [build for build in suiting if (parts(build.version), build.cuda) != itself]
-        return min(others, key=lambda build: _cost(build, facts, installed), default=None)
-    return max(suiting, key=lambda build: builds.is_confirmed(name, build.version), default=None)
-
-
-def preferred(candidates: Iterable[Build], facts: Facts) -> list[Build]:
-    """The newest, but within a major version those on the default index first: any mirror has them, measured."""
-
-    def rank(build: Build) -> tuple[object, ...]:
-        confirmed = builds.is_confirmed(build.framework, build.version)
-        editions = [-cost for cost in _edition_cost(build, facts)]
-        return major(build.version), bool(build.default_index), confirmed, parts(build.version), editions
-
-    return sorted(candidates, key=rank, reverse=True)
-
-
-def least_change(facts: Facts, name: str, replacing: bool = False) -> Build | None:
-    """First a build alone, then one that needs another driver too, then another Python."""
-    return next(filter(None, (best(facts, name, overlook, replacing) for overlook in CONCESSIONS)), None)
-
-
-def _cost(build: Build, facts: Facts, installed: Framework) -> tuple[int, ...]:
-    """The same version, else the same major, else the next one up: each major drops part of the API."""
-    new, old = parts(build.version), parts(installed.version)
-    majors = new[0] - old[0] if any(old) else 0
-    on_default_index = builds.platform(facts.host) in build.default_index
-    minors = abs(new[1] - old[1]) if any(old) and not majors and len(old) > 1 else 0
-    return (
-        _packages_broken(build, facts) + _companions_without_wheels(build, facts),
-        new != old,
-        new < old,
-        abs(majors),
-        not builds.is_confirmed(build.framework, build.version),
-        not on_default_index,
-        minors,
-        *_edition_cost(build, facts),
-    )
-
-
-def _edition_cost(build: Build, facts: Facts) -> tuple[int, ...]:
-    """Where a release has an edition for each CUDA: the one whose libraries are installed, else the preferred one."""
-    known = description(build.framework)
-    edition = known.cuda_edition(build.cuda)
-    if not edition or not edition.cuda:
-        return ()
-    return not facts.package(libraries.pip_name("cublas", build.cuda)), known.editions.index(edition)
-
-
-def _companions_without_wheels(build: Build, facts: Facts) -> int:
-    """A companion may have fewer Pythons than its framework."""
-    moving = builds.companions(build.framework, build.version)
-    python, platform = short(facts.python.version), builds.platform(facts.host)
-    wheels = builds.all_builds("packages") if python and any(map(facts.package, moving)) else []
-    own = (one for one in wheels if moving.get(one.distribution) == one.version and platform in one.systems)
-    return sum(bool(facts.package(one.distribution)) and python not in one.pythons for one in own)
-
-
-def _packages_broken(build: Build, facts: Facts) -> int:
-    """The installed packages that could not stay as they are, and do not move with it."""
-    distribution = parse(build.requirement).name
-    moving = builds.companions(build.framework, build.version)
-    staying = [package for package in facts.packages if package.name not in moving]
-    wishes = (one for package in staying for one in map(parse, package.requires) if one.name == distribution)
-    versions = {package.name: package.version for package in staying}
-    versions.update(dict.fromkeys(builds.distributions(build.framework), build.version))
-    cures = (row.cure for row in breaks.between(versions, facts.host.system) if row.fails in ("import", "use"))
-    unpinned = sum(not allows(wish.specifier, build.version) for wish in wishes)
-    return unpinned + sum(distribution in cure.distributions for cure in cures if cure)
 
 
 def last_drivers(facts: Facts) -> list[str]:

@@ -3,30 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterable, Sequence
+from typing import Iterable, Iterator, Sequence
 
 from ..facts import Facts, Index, Listed, Listing
-from ..findings import Action, Draft
+from ..findings import Draft
 from ..queries import listed
-from ..specifiers import Requirement, allows, parse
+from ..specifiers import Requirement, allows, name_of, parse
 from ..tables import builds, libraries, wheels
 from ..tables.builds import Build
+from ..tables.frameworks import description
 from ..text import Text, Words
-from . import as_listed
 from .actions import Install, InstallBuild, Uninstall
+
+OF_CUDA = ("nvidia-", "cuda-", "triton")  # how the names begin of what a build pins for its CUDA
 
 LOCKED = Text(
     "Make this change in the project's dependencies, and lock again:", "请在项目的依赖声明中做如下修改，然后重新锁定："
 )
 HASHED = Text("Change these lines, and generate their hashes again:", "请修改以下各行，并重新生成哈希：")
 PLAIN = Text("Change these lines:", "请修改以下各行：")
-
-
-def after(facts: Facts, action: Action) -> Facts:
-    """The facts of the list with this change. What is no change of packages acts on the facts, as anywhere."""
-    if not facts.listing or not isinstance(action, (Install, Uninstall)):
-        return action.apply(facts)
-    return as_listed.installed(facts, edited(facts, [action]))
 
 
 def edited(facts: Facts, actions: Iterable[Install | Uninstall]) -> Listing:
@@ -40,27 +35,24 @@ def _edited(facts: Facts, listing: Listing, action: Install | Uninstall) -> List
     if isinstance(action, Uninstall):
         return replace(listing, entries=tuple(entry for entry in listing.entries if entry.name not in action.names))
     build = action.build if isinstance(action, InstallBuild) else None
-    stale = _stale_in_conda if action.conda else _stale
-    gone = {*action.replaces, *(stale(facts, build) if build else ())}
-    entries = {entry.name: entry for entry in listing.entries if entry.name not in gone}
-    for brought in map(parse, action.brings):
-        old = entries.get(brought.name)
-        if old and not allows(brought.specifier, old.version):
-            version = as_listed.newest(old.name, [brought.specifier])
-            entries[old.name] = replace(old, specifier=f"=={version}" if version else brought.specifier)
-    asks_system = any(extra.endswith("-local") for entry in listing.entries for extra in entry.extras)
-    # Nothing is installed yet that its extra could disturb.
-    own = [build.requirement] if build and build.extras and not action.conda and not asks_system else []
-    for wanted in {one.name: one for one in map(parse, (*action.requirements, *own))}.values():
+    changed = {}
+    for wanted in map(parse, action.requirements):
         name = builds.distribution_of_conda(wanted.name)
         new = Listed(name, file=listing.file, origin="conda" if action.conda else "index")
-        entries[name] = _changed(listing.entry(name) or new, wanted, action, build)
+        changed[name] = _changed(listing.entry(name) or new, wanted, action, build)
+    asked = replace(facts, listing=Listing(entries=tuple(changed.values())))
+    gone = {*action.replaces, *(_held_by_conda(facts, build) if build and action.conda else _refused(facts, asked))}
+    entries = {entry.name: entry for entry in listing.entries if entry.name not in gone or entry.name in changed}
+    for brought in listed.entries(asked):
+        old = entries.get(brought.name)
+        if old and not allows(brought.specifier, old.version):
+            entries[old.name] = replace(old, specifier=brought.specifier, written=None)
     indexes = listing.indexes
     if build and not action.conda:
         indexes = tuple(index for index in indexes if index.framework != build.framework)
         option = "--find-links" if action.index[:1] == ("-f",) else "--extra-index-url"
         indexes += (Index(option, build.framework, build.flavour, address=action.index[-1]),) if action.index else ()
-    return replace(listing, entries=tuple(entries.values()), indexes=indexes)
+    return replace(listing, entries=tuple({**entries, **changed}.values()), indexes=indexes)
 
 
 def _changed(old: Listed, wanted: Requirement, action: Install, build: Build | None) -> Listed:
@@ -84,24 +76,26 @@ def _changed(old: Listed, wanted: Requirement, action: Install, build: Build | N
     return replace(new, specifier=wanted.specifier + local, flavour=flavour, only_there=False, origin="index")
 
 
-def _stale(facts: Facts, build: Build) -> set[str]:
-    """The lines that the old build brought, and those that the new one does not accept. It brings its own."""
-    matches = listed.matches(facts)
-    own = [one for one in matches if wheels.framework_of(one.entry.name) == build.framework]
-    others = [one.build for one in matches if one.build and one not in own]
-    brought = {parse(line).name for one in own if one.build for line in one.build.all_pins}
-    if build.framework == "torch":
-        # The pins of a vendor's build are not known, but they have the same names as those that are.
-        sisters = (line for one in builds.all_builds("torch") for line in (*one.pins, *one.requires))
-        brought = {parse(line).name for line in sisters if line.startswith(("nvidia-", "cuda-", "triton"))}
-        brought.add("cuda-toolkit")
-    shared = {parse(line).name for other in others for line in other.all_pins}
-    wishes = {one.name: one.specifier for one in map(parse, (*build.all_pins, *build.requires))}
-    refused = {one.name for one in listed.entries(facts) if not allows(wishes.get(one.name, ""), one.version)}
-    return refused | (brought - shared - set(wishes))
+def _refused(facts: Facts, asked: Facts) -> Iterator[str]:
+    """The pinned lines that the builds which are `asked` for do not accept. They bring their own."""
+    for entry, build, *_ in listed.matches(asked):
+        if not build or not wheels.framework_of(entry.name):
+            continue
+        extra_pins = (pin for extra in entry.extras for pin in build.extras.get(extra, ()))
+        wishes = {one.name: one.specifier for one in map(parse, (*build.pins, *extra_pins, *build.requires))}
+        yield from (one.name for one in listed.entries(facts) if not allows(wishes.get(one.name, ""), one.version))
+        if description(build.framework).brings_libraries(build.version):
+            # The pins of a vendor's build may not be known, but they have the names of those that are.
+            sisters = (line for one in builds.all_builds(build.framework) for line in (*one.pins, *one.requires))
+            others = (
+                one.build for one in listed.matches(facts) if one.build and one.build.framework != build.framework
+            )
+            shared = {name_of(line) for other in others for line in other.all_pins}
+            yield from {name_of(line) for line in sisters if line.startswith(OF_CUDA)} - shared - set(wishes)
+            yield "cuda-toolkit"
 
 
-def _stale_in_conda(facts: Facts, build: Build) -> set[str]:
+def _held_by_conda(facts: Facts, build: Build) -> set[str]:
     """The lines that hold the old build, or its CUDA, in place."""
     names = {entry.name for entry in listed.entries(facts) if entry.origin == "conda"}
     of_cuda = {one for one in names if one.startswith("cuda") or libraries.is_nvidia(libraries.family_of(one))}

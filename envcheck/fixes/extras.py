@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Iterable, Sequence
+from typing import Iterable
 
-from ..facts import Facts, Framework, Library, Need
+from ..facts import Facts, Framework
 from ..queries import pins
 from ..specifiers import Requirement, allows, parse
 from ..tables import builds, cuda, libraries
 from ..tables.frameworks import description
 from ..tables.versions import major, older
 from ..text import Text
-from . import shell
 from .actions import Install
 from .installer import is_condas
-from .predict import met_by
 
 WITH_LIBRARIES = Text("{requirement}, which brings NVIDIA's libraries", "{requirement}（会一并安装 NVIDIA 的库）")
 NEWEST = "99"
@@ -74,40 +71,11 @@ def uncompressed_libraries(facts: Facts, built_with: str, wished: Iterable[str])
     return list(map(str, wanted)) if fits else []
 
 
-def install_extra(facts: Facts, framework: Framework, needs: Sequence[Need]) -> Install:
-    """`needs` are all of the framework's. A library that it will still not find is left for the plan's next round."""
+def install_extra(facts: Facts, framework: Framework) -> Install:
+    """With older wheels named beside it, where the newest that it allows would not run on this machine."""
     edition = description(framework.name).edition(framework.plugin or framework.distribution)
     requirement = edition.requirement(framework.version, framework.extras) if edition else ""
-    families = {need.family for need in needs}
-    held_back = cudnn_for_gpus(facts, framework) if "cudnn" in families else ()
-    if "cublas" in families and is_lacking(facts, extra_pin(framework, "cublas")):
-        held_back += tuple(uncompressed_libraries(facts, framework.cuda, framework.extra_pins))
-    exact = {pin.name: pin for pin in map(parse, held_back)}
-    wheels = [(need, extra_pin(framework, need.family)) for need in needs if need.required]
-    coming = [(need, exact.get(pin.name, pin)) for need, pin in wheels if is_lacking(facts, pin)]
-    added = [(need, from_wheel(facts, framework, need, pin)) for need, pin in coming]
-    # A link in the folder of another wheel keeps the library's own RUNPATH valid.
-    searched = next((shell.folder_of(library.path) for need, library in added if need.wheel_via == "search"), "")
-    return Install(
-        (requirement, *held_back),
-        WITH_LIBRARIES(requirement=requirement),
-        brings=tuple(dict.fromkeys(str(pin) for _, pin in coming)),
-        adds=tuple(library for _, library in added),
-        meets=tuple(after_wheel(need, library, searched) for need, library in added),
-    )
-
-
-def from_wheel(facts: Facts, framework: Framework, need: Need, pin: Requirement) -> Library:
-    place = libraries.pip_place(need.family, framework.cuda, facts.host.system == "windows")
-    path = shell.within(facts.host, facts.python.site or "site-packages", "nvidia", *place, need.names[0])
-    version = pin.version or libraries.suffix_of(need.names[0])
-    return Library(need.family, path, version, need.names[0], "pip", pin.name, str(major(framework.cuda)))
-
-
-def after_wheel(need: Need, library: Library, link_folder: str) -> Need:
-    """A need once its wheel is installed."""
-    if need.via in ("LD_LIBRARY_PATH", "LD_PRELOAD") and need.found:
-        return need
-    if not need.wheel_via:
-        return replace(need, link_folder=link_folder or need.link_folder)
-    return replace(met_by(need, library), via=need.wheel_via if need.wheel_via == "preload" else "")
+    older_wheels = list(cudnn_for_gpus(facts, framework))
+    if is_lacking(facts, extra_pin(framework, "cublas")):
+        older_wheels += uncompressed_libraries(facts, framework.cuda, framework.extra_pins)
+    return Install((requirement, *older_wheels), WITH_LIBRARIES(requirement=requirement))

@@ -18,11 +18,10 @@ from . import extras, shell
 from .actions import Expose, Install
 from .builds import another_build
 from .installer import is_condas
-from .predict import met_by
+from .linking import BEFORE_LINKS
 from .steps import fix_of
 
 OWN_FOLDER = "cuda-libs"
-BEFORE_LINKS = ("LD_LIBRARY_PATH", "LD_PRELOAD")  # the loader tries these before a package's RUNPATH
 
 FOR_CUDA = Text("{library} for CUDA {cuda}", "{library}（CUDA {cuda} 版）")
 LAST_FOR_GPU = Text("cuDNN {version}, which still supports this GPU", "仍支持该显卡的 cuDNN {version}")
@@ -55,10 +54,9 @@ def supply(facts: Facts, needs: Sequence[Need], version: str = "") -> Fix:
 def _by_extra(facts: Facts, need: Need) -> list[Action]:
     """By the package's own means, unless all that it lacks is on this machine already."""
     for row in loading.rows("libraries_apart", need.package):
-        met = (met_by(one, Library(one.family)) for one in facts.needs if one.package == need.package)
         bindings, is_listed = facts.package(need.package), bool(facts.package(row["libraries"]))
         requirement = row["libraries"] + (f"=={bindings.version}" if bindings else "")
-        return [Install((requirement,), reinstall=is_listed, meets=tuple(met))]
+        return [Install((requirement,), reinstall=is_listed)]
     framework = facts.framework(need.package)
     if not framework or not need.names or not extras.can_use(facts, framework):
         return []
@@ -67,7 +65,7 @@ def _by_extra(facts: Facts, need: Need) -> list[Action]:
     is_brought = need.required and extras.is_lacking(facts, extras.extra_pin(framework, need.family))
     if not is_brought or need.via in BEFORE_LINKS or all(fitting_copies(facts, one) for one in wrong):
         return []
-    return [extras.install_extra(facts, framework, own)]
+    return [extras.install_extra(facts, framework)]
 
 
 def install_library(facts: Facts, package: str, family: str, version: str = "") -> Fix:
@@ -155,24 +153,16 @@ def _opens_bare_name(facts: Facts, need: Need) -> bool:
     return not framework.pip_libraries and (not facts.saw("log-only") or major(framework.version) < 3)
 
 
-def _met(facts: Facts, need: Need, library: Library) -> tuple[Need, ...]:
-    """A library comes with its parts and siblings. A front that the package bundles stays."""
-    families = libraries.siblings(need.family, library.soname)
-    served = [one for family in families for one in _of_family(facts, need.package, family)]
-    kept = [one for one in served if one != need and one.found and one.found.origin == "bundled"]
-    return tuple(met_by(one, replace(library, family=one.family)) for one in served if one not in kept)
-
-
 def _expose(facts: Facts, need: Need, library: Library) -> Expose:
-    meets, bare = _met(facts, need, library), _opens_bare_name(facts, need)
+    bare = _opens_bare_name(facts, need)
     old = _of_family(facts, need.package, need.family)
-    folder = next((one.link_folder for one in (*meets, need) if one.link_folder), "")
+    folder = next((one.link_folder for one in (*old, need) if one.link_folder), "")
     outranked = any(one.via in BEFORE_LINKS or shell.folder_of(one.broken) not in ("", folder) for one in old)
     if folder and not outranked:
-        return Expose(library, folder, bare, meets=meets)
+        return Expose(library, folder, bare, package=need.package)
     if bare and (folder or not library.has_bare_name):
-        return Expose(library, folder or own_folder(facts, "links"), bare, put_first=True, meets=meets)
-    return Expose(library, put_first=True, meets=meets)
+        return Expose(library, folder or own_folder(facts, "links"), bare, put_first=True, package=need.package)
+    return Expose(library, put_first=True, package=need.package)
 
 
 def own_folder(facts: Facts, name: str) -> str:
@@ -212,11 +202,11 @@ def _install(facts: Facts, need: Need, cuda: str) -> list[Action]:
     library = replace(library, path=path, version=version, package="" if aside else wanted.name)
     lost = is_right and not aside and not any(one.package == wanted.name for one in facts.libraries if one.path == path)
     requirement = f"{wanted.name}=={present.version}" if present and lost else str(wanted)
-    install = Install((requirement,), what, reinstall=lost, folder=folder, adds=(library,))
+    install = Install((requirement,), what, reinstall=lost, folder=folder)
     is_own_pin = bool(pinned) and not (framework and framework.extras)
     looks_in_wheels = is_own_pin or need.wheel_via or (framework.pip_libraries if framework else need.linked)
     if looks_in_wheels and not aside and need.via not in BEFORE_LINKS:
-        return [replace(install, meets=_met(facts, need, library))]
+        return [install]
     return [install, _expose(facts, need, library)]
 
 
@@ -256,5 +246,5 @@ def _from_conda(facts: Facts, need: Need, library: Library, cuda: str, what: Tex
     folder = "" if inside else own_folder(facts, f"cuda-{short(cuda)}")
     library = replace(library, path=f"{folder or facts.python.prefix}/lib/{library.soname}", origin="conda")
     if inside:  # conda may think that it is there
-        return [Install(specs, what, reinstall=True, conda=True, meets=_met(facts, need, library))]
+        return [Install(specs, what, reinstall=True, conda=True)]
     return [Install(specs, what, folder=folder, conda=True), _expose(facts, need, library)]

@@ -88,7 +88,7 @@ def cure(facts: Facts, row: breaks.Break) -> Fix:
         return fix_of(facts, AddStartupLine(imports.startup_file(row), f"import {row.import_first}", why))
     framework = facts.framework(row.cure.name)
     if framework and framework.gpu_build is not False:
-        build = choose.least_change(facts, framework.name, replacing=True)
+        build = choose.best(facts, framework.name)
         cures = build is not None and row.cure.holds(build.version)
         return builds.install_build(facts, build) if build and cures else Fix(builds.NO_BUILD(title=str(row.cure)))
     name = next((name for name in row.cure.distributions if facts.package(name)), row.cure.distributions[0])

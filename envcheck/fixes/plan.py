@@ -9,7 +9,7 @@ from ..facts import Facts, Run
 from ..findings import ERROR, NOTE, Action, Draft
 from ..specifiers import allows, parse
 from ..text import Text, sentences
-from . import edits
+from . import predict
 from .actions import Install, InstallBuild, InstallDriver, SetVariable, Uninstall
 from .steps import Merged, merge
 
@@ -122,9 +122,7 @@ def _after(facts: Facts, actions: Sequence[Action], cured: Sequence[Draft]) -> F
     failures = {_failure(run) for draft in cured for run in draft.runs}
     runs = tuple(run for run in facts.runs if _failure(run) not in failures)
     facts = replace(facts, mode="no-run" if facts.saw("runs") else facts.mode, runs=runs, logs=())
-    for action in actions:
-        facts = edits.after(facts, action)
-    return facts
+    return predict.after(facts, *actions)
 
 
 def _failure(run: Run) -> object:

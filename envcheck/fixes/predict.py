@@ -1,16 +1,203 @@
-"""The facts after a change. Rules are silent on missing facts, so what a change would leave lacking is written in."""
+"""The facts that a change of packages, links or variables would leave, worked out from the catalogue.
+
+Rules are silent on missing facts, so all that a probe would find is written in, and so is what it would find lacking.
+A list of packages is one install into an empty environment.
+"""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Collection, Iterable, Sequence
+from typing import Collection, Iterator, Sequence
 
-from ..facts import Facts, Framework, Library, Need, Package
-from ..specifiers import allows, parse
-from ..tables import frameworks, libraries
+from ..facts import Driver, Facts, Framework, Listed, Listing, Need, Overlap, Package
+from ..findings import Action
+from ..queries import listed
+from ..queries.listed import Match
+from ..specifiers import allows, name_of, parse
+from ..tables import libraries, wheels
 from ..tables.builds import Build
-from ..tables.versions import major, short
-from . import shell
+from ..tables.frameworks import description
+from . import contents, edits, linking
+from .actions import (
+    PLANNED,
+    AddStartupLine,
+    Expose,
+    Install,
+    InstallBuild,
+    InstallDriver,
+    InstallSystemPackage,
+    SetVariable,
+    Uninstall,
+)
+
+NEVER_FROZEN = {"pip", "setuptools", "wheel"}
+
+
+def after(facts: Facts, *actions: Action) -> Facts:
+    for action in actions:
+        facts = _after(facts, action)
+    return facts
+
+
+def _after(facts: Facts, action: Action) -> Facts:
+    if facts.listing and isinstance(action, (Install, Uninstall)):
+        return _from_nothing(facts, edits.edited(facts, [action]))
+    if isinstance(action, Install):
+        return _after_install(facts, action)
+    if isinstance(action, Uninstall):
+        return without(facts, action.names)
+    if isinstance(action, Expose):
+        return linking.with_exposed(facts, action)
+    if isinstance(action, InstallSystemPackage):
+        return linking.with_system_library(facts, action.family)
+    if isinstance(action, SetVariable):
+        return linking.with_variable(facts, action.name, action.value)
+    if isinstance(action, InstallDriver):
+        started = 0 if facts.saw("machine") else None
+        return replace(facts, driver=Driver(action.branch, PLANNED, cuda_error=started, nvml_error=started))
+    if isinstance(action, AddStartupLine):
+        return replace(facts, python=replace(facts.python, startup_files=(*facts.python.startup_files, action.name)))
+    return facts
+
+
+def of_listing(facts: Facts, listing: Listing) -> Facts:
+    """`facts` has the machine, with the libraries of its system."""
+    return _from_nothing(facts, replace(listing, complete=listing.complete or _is_frozen(facts, listing)))
+
+
+def _is_frozen(facts: Facts, listing: Listing) -> bool:
+    """Tells `pip freeze` from a file that names only what its project imports: it has all that those require."""
+    builds = [match.build for match in listed.matches(replace(facts, listing=listing)) if match.build]
+    editions = filter(None, (description(build.framework).edition(build.distribution) for build in builds))
+    required = {name_of(line) for build in builds for line in (*build.requires, *build.pins)}
+    required.update(part for edition in editions for part in edition.parts)
+    pinned = {entry.name for entry in listing.entries if entry.version or entry.origin != "index"}
+    return bool(required) and len(pinned) == len(listing.entries) and required <= pinned | NEVER_FROZEN
+
+
+def _from_nothing(facts: Facts, listing: Listing) -> Facts:
+    facts = replace(without(facts, [package.name for package in facts.packages]), listing=listing)
+    entries = [entry for entry in listed.entries(facts) if entry.origin != "extra"]
+    return linking.leaving_system_open(_installed(facts, entries, listed.matches(facts)))
+
+
+def _after_install(facts: Facts, action: Install) -> Facts:
+    requirements = list(map(parse, action.requirements))
+    if action.conda:
+        facts = linking.with_conda_libraries(facts, requirements, action.folder)
+    if action.folder:
+        aside = [Package(one.name, one.version) for one in requirements]
+        return replace(facts, libraries=(*contents.libraries_of(facts, aside, action.folder), *facts.libraries))
+    asked = replace(facts, listing=edits.edited(replace(facts, listing=Listing(PLANNED)), [action]))
+    entries, matches = listed.entries(asked), listed.matches(asked)
+    build = action.build if isinstance(action, InstallBuild) else None
+    if build:  # the catalogue may lack it, and conda's build is taken to be like the official one
+        matches = [Match(one.entry, build) if one.entry.name == build.distribution else one for one in matches]
+    anew = {*action.replaces, *([build.distribution] if build else [])}
+    kept = {one.name for one in entries if one.name not in anew and _has(facts, one.name, [one.specifier])}
+    restored = kept & {one.name for one in requirements} if action.reinstall else set()
+    later = _installed(without(facts, action.replaces), entries, matches, kept, before=facts)
+    return linking.with_other_files(_repaired(later, restored), [entry.name for entry in entries])
+
+
+def _has(facts: Facts, name: str, specifiers: Sequence[str]) -> bool:
+    package = facts.package(name)
+    return package is not None and all(allows(specifier, package.version) for specifier in specifiers)
+
+
+def _installed(
+    facts: Facts,
+    entries: Sequence[Listed],
+    matches: Sequence[Match],
+    kept: Collection[str] = (),
+    before: Facts | None = None,
+) -> Facts:
+    """The entries that are `kept` are satisfied already, but their extras may bring more."""
+    before = before or facts
+    builds = {match.entry.name: match.build for match in matches if match.build}
+    new = {entry.name: _package(facts, entry, builds.get(entry.name)) for entry in entries if entry.name not in kept}
+    new.update(_wheels(facts, entries, builds, new))
+    changed = [match for match in matches if match.entry.name in new]
+    frameworks = dict.fromkeys(filter(None, (wheels.framework_of(match.entry.name) for match in changed)))
+    facts = _without_files(facts, new)
+    facts = replace(facts, packages=(*(one for one in facts.packages if one.name not in new), *new.values()))
+    facts = linking.with_wheels(facts, list(new.values()), before)
+    for name in frameworks:
+        own = [one for one in matches if wheels.framework_of(one.entry.name) == name and facts.package(one.entry.name)]
+        facts = _with_framework(facts, *contents.framework_of(facts, name, own), before)
+    for entry, build in ((match.entry, match.build) for match in changed if match.build):
+        if wheels.is_native(entry.name):
+            facts = replace(facts, binaries=(*facts.binaries, *contents.code_of_package(entry, build)))
+            facts = linking.with_new_needs(facts, contents.needs_of_package(facts, build), before)
+    return replace(_with_variants(facts, new), overlaps=(*facts.overlaps, *_overlaps(facts, new)))
+
+
+def _package(facts: Facts, entry: Listed, build: Build | None) -> Package:
+    """A list leaves a range open. A plan has chosen its range to cure something, so any version in it will do."""
+    version = entry.version or (build.release if build else "")
+    version = version or ("" if facts.listing else parse(entry.name + entry.specifier).version)
+    by_conda = entry.origin == "conda"
+    requires = (*(() if by_conda else build.pins), *wheels.requires(build)) if build else ()
+    return Package(entry.name, version, requires, entry.origin == "index", by_conda)
+
+
+def _wheels(
+    facts: Facts, entries: Sequence[Listed], builds: dict[str, Build], new: dict[str, Package]
+) -> dict[str, Package]:
+    """NVIDIA's wheels that the new packages and the extras bring, where those that are there will not do."""
+    wanted = [line for package in new.values() for line in package.requires]
+    wanted += [entry.name + entry.specifier for entry in entries if entry.name in new]
+    wanted += [line for entry in entries for line in _under_extras(facts, entry, builds.get(entry.name), new)]
+    specifiers: dict[str, list[str]] = {}
+    for pin in (parse(line) for line in wanted if line.startswith("nvidia-")):
+        specifiers.setdefault(pin.name, []).append(pin.specifier)
+    coming = {entry.name: new[entry.name] for entry in entries if entry.name in new and entry.version}
+    for name, limits in specifiers.items():
+        if name not in coming and not _has(facts, name, limits):
+            coming[name] = Package(name, wheels.newest(name, limits))
+    cudnns = filter(None, (wheels.release(name, coming[name].version) for name in specifiers if name in coming))
+    indirect = [name_of(pin) for release in cudnns for pin in release.pins]
+    return {**{name: Package(name) for name in indirect if not facts.package(name)}, **coming}
+
+
+def _under_extras(facts: Facts, entry: Listed, build: Build | None, new: Collection[str]) -> list[str]:
+    """The installed release's own metadata comes before the catalogue. It may only imply some of its libraries."""
+    own = facts.framework(wheels.framework_of(entry.name))
+    if own and entry.name not in new and set(entry.extras) & set(own.extras):
+        needed = (need.family for need in facts.needs if need.package == own.name and need.required)
+        return [*own.extra_pins, *(libraries.pip_name(family, own.cuda) for family in needed)]
+    return [pin for extra in entry.extras for pin in build.extras.get(extra, ())] if build else []
+
+
+def _with_framework(facts: Facts, framework: Framework, build: Build | None, before: Facts) -> Facts:
+    old = facts.framework(framework.name)
+    if old and not build and framework.gpu_build is not False:  # a release beyond the catalogue is like the last
+        framework = replace(old, version=framework.version, source=framework.source)
+    else:
+        facts = _without_files(facts, [framework.name])
+    facts = replace(facts, frameworks=(*(one for one in facts.frameworks if one is not old), framework))
+    if not build:
+        return facts
+    facts = replace(facts, binaries=(*facts.binaries, *contents.code_of(build, framework.name)))
+    return linking.with_new_needs(facts, contents.needs_of_framework(facts, framework, build), before)
+
+
+def _with_variants(facts: Facts, new: Collection[str]) -> Facts:
+    """Which of a package's libraries is loaded depends on its release and on PyTorch's."""
+    changed = [package for package in facts.packages if package.name in new or "torch" in new]
+    derived = [need for package in changed for need in contents.missing_variants(facts, package)]
+    names = {package.name for package in changed}
+    kept = (need for need in facts.needs if need.family != contents.VARIANT or need.package not in names or need.via)
+    return replace(facts, needs=(*kept, *derived))
+
+
+def _overlaps(facts: Facts, new: Collection[str]) -> Iterator[Overlap]:
+    """Which of them wins depends on the order of the install."""
+    for family, names in libraries.sharing_files().items():
+        rivals = tuple(package.name for package in facts.packages if package.name in names)
+        is_known = any(set(overlap.packages) == set(rivals) for overlap in facts.overlaps)
+        if len(rivals) > 1 and not is_known and any(name in new for name in rivals):
+            yield Overlap(f"nvidia/{family}", rivals)
 
 
 def without(facts: Facts, names: Collection[str]) -> Facts:
@@ -44,130 +231,21 @@ def _without_files(facts: Facts, packages: Collection[str]) -> Facts:
     )
 
 
-def with_packages(facts: Facts, requirements: Iterable[str], reinstall: bool = False) -> Facts:
-    for requirement in map(parse, requirements):
-        name, old = requirement.name, facts.package(requirement.name)
-        version = requirement.version or (old.version if old else "")
-        if old and old.version == version:
-            facts = _repaired(facts, name) if reinstall else facts
-            continue
-        facts = _without_files(facts, [name])
-        facts = replace(
-            facts,
-            packages=(*(package for package in facts.packages if package.name != name), Package(name, version)),
-            frameworks=tuple(
-                replace(one, version=version) if one.distribution == name else one for one in facts.frameworks
-            ),
-            needs=tuple(_from_new_wheel(need, name, version) for need in facts.needs),
-        )
-    return facts
-
-
-def _from_new_wheel(need: Need, name: str, version: str) -> Need:
-    if not need.found or need.found.package != name:
-        return need
-    version = short(version, 3) if need.family == "cudnn" else version
-    return replace(need, found=replace(need.found, version=version), missing_versions=(), missing_symbol="")
-
-
-def _repaired(facts: Facts, distribution: str) -> Facts:
-    """Its own files are whole again. What it lacks from elsewhere is still lacking."""
-    own = {distribution, *(one.name for one in facts.frameworks if one.distribution == distribution)}
+def _repaired(facts: Facts, distributions: Collection[str]) -> Facts:
+    """Their own files are whole again. What they lack from elsewhere is still lacking."""
+    own = {*distributions, *(one.name for one in facts.frameworks if one.distribution in distributions)}
 
     def was_lost(need: Need) -> bool:
         is_own_file = (need.bundled or bool(need.broken)) and not libraries.is_nvidia(need.family)
         return need.package in own and not need.found and is_own_file
 
-    return replace(
+    facts = replace(
         facts,
         binaries=tuple(binary for binary in facts.binaries if binary.package not in own or binary.status == "read"),
         needs=tuple(need for need in facts.needs if not was_lost(need)),
         frameworks=tuple(
-            replace(one, folder=one.folder or folder_for(facts, one.name)) if one.name in own else one
+            replace(one, folder=one.folder or contents.in_site(facts, one.name)) if one.name in own else one
             for one in facts.frameworks
         ),
     )
-
-
-def with_needs(facts: Facts, met: Sequence[Need]) -> Facts:
-    """The code of the copies that these loaded before no longer counts for them."""
-    changed = {(need.package, need.family, need.names): need for need in met}
-    moved = {(need.package, need.family) for need in met}
-    binaries = []
-    for binary in facts.binaries:
-        users = tuple(user for user in binary.loaded_by if (user, libraries.family_of(binary.path)) not in moved)
-        binaries += [replace(binary, loaded_by=users)] if users or not binary.loaded_by else []
-    needs = (changed.get((need.package, need.family, need.names), need) for need in facts.needs)
-    return replace(facts, needs=tuple(needs), binaries=tuple(binaries))
-
-
-def met_by(need: Need, library: Library) -> Need:
-    return replace(
-        need, found=library, via="", searched=(), broken="", missing_versions=(), missing_symbol="", source="model"
-    )
-
-
-def with_variable(facts: Facts, name: str, value: str | None) -> Facts:
-    environment = {key: old for key, old in facts.environment.items() if key != name}
-    facts = replace(facts, environment=environment if value is None else {**environment, name: value})
-    libcuda, kept = facts.driver.libcuda, [entry.rstrip("/") for entry in (value or "").split(":")]
-    if libcuda and facts.driver.libcuda_via == name and shell.folder_of(libcuda.path) not in kept:
-        return replace(facts, driver=replace(facts.driver, libcuda=None, libcuda_via="", api=""))
-    return facts
-
-
-def with_build(facts: Facts, build: Build, before: Facts) -> Facts:
-    """`before` has the build that it replaces, if any."""
-    name, old = build.framework, before.framework(build.framework)
-    distribution, _, version = build.requirement.partition("==")
-    framework = Framework(
-        name=name,
-        distribution=distribution,
-        version=version,
-        source="plan",
-        folder=(old.folder if old else "") or folder_for(facts, name),
-        gpu_build=True,
-        cuda=build.cuda,
-        cudnn=build.cudnn,
-        declared_archs=tuple(build.archs),
-        pip_libraries=name != "paddle" or major(build.version) >= 3,
-    )
-    brings_libraries = framework.pip_libraries or facts.saw("log-only") or facts.saw("named-files")
-    needs = [] if brings_libraries else _opened_by(framework, before)
-    facts = with_packages(_without_files(facts, [name]), [pin for pin in build.pins if not _is_met(facts, pin)])
-    others = [package for package in facts.packages if package.name != distribution]
-    return replace(
-        facts,
-        frameworks=(*(one for one in facts.frameworks if one.name != name), framework),
-        packages=(*others, Package(distribution, version, tuple(build.pins))),
-        needs=(*facts.needs, *needs),
-    )
-
-
-def _is_met(facts: Facts, pin: str) -> bool:
-    wanted = parse(pin)
-    wheel = facts.package(wanted.name)
-    return wheel is not None and allows(wanted.specifier, wheel.version)
-
-
-def with_framework(facts: Facts, framework: Framework, needs: Sequence[Need]) -> Facts:
-    facts = _without_files(facts, [framework.name])
-    others = (one for one in facts.frameworks if one.name != framework.name)
-    return replace(facts, frameworks=(*others, framework), needs=(*facts.needs, *needs))
-
-
-def folder_for(facts: Facts, module: str) -> str:
-    return shell.within(facts.host, facts.python.site or "site-packages", module)
-
-
-def _opened_by(framework: Framework, before: Facts) -> list[Need]:
-    """What a build without libraries of its own will ask for. A bare name leads where it led the old build."""
-    needs = []
-    for row in frameworks.description(framework.name).rows("opens", framework.version, before.host.system):
-        stem, suffix = libraries.spelling(row["family"]), libraries.suffix_for(framework, row["family"])
-        name = f"{stem}64_{suffix}.dll" if before.host.system == "windows" else f"lib{stem}.so"
-        same = (need for need in before.needs if need.package == framework.name and name in need.names)
-        folder = shell.within(before.host, framework.folder, "libs")
-        new = Need(framework.name, row["family"], (name,), link_folder=folder)
-        needs += [next(same, new)] if row.get("required") else []
-    return needs
+    return linking.with_wheels(facts, [package for package in facts.packages if package.name in distributions], facts)

@@ -7,7 +7,6 @@ from ..findings import Fix
 from ..tables import libraries
 from .actions import Expose, Install, InstallSystemPackage
 from .libraries import own_folder
-from .predict import met_by
 from .steps import fix_of
 
 
@@ -17,18 +16,11 @@ def system_library(facts: Facts, need: Need) -> Fix | None:
     family = "debian" if host.os_family == "ubuntu" else host.os_family
     if family not in ("debian", "rhel") or family not in packages or (facts.python.kind == "conda" and not host.root):
         return None
-    return fix_of(facts, InstallSystemPackage(packages[family], family, _met(facts, need, Library(need.family))))
+    return fix_of(facts, InstallSystemPackage(packages[family], family, need.family))
 
 
 def from_conda(facts: Facts, need: Need, package: str) -> Fix:
     folder = "" if facts.python.kind == "conda" else own_folder(facts, "system")
     library = Library(need.family, f"{folder or facts.python.prefix}/lib/{need.names[0]}", origin="conda")
     install = Install((package,), folder=folder, conda=True)
-    return fix_of(facts, install, Expose(library, put_first=True, meets=_met(facts, need, library)))
-
-
-def _met(facts: Facts, need: Need, library: Library) -> tuple[Need, ...]:
-    """All that the same system package supplies: OpenSSL has two libraries."""
-    own = libraries.system_packages(need.family).get("conda")
-    alike = (one for one in facts.needs if one == need or own == libraries.system_packages(one.family).get("conda", ""))
-    return tuple(met_by(one, library) for one in alike)
+    return fix_of(facts, install, Expose(library, put_first=True, package=need.package))

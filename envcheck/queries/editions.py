@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ..facts import Facts, Framework
-from ..tables import builds
+from ..tables import builds, libraries
 from ..tables.builds import Build
 from ..tables.frameworks import Edition, description
-from ..tables.versions import major, parts, short
+from ..tables.versions import major, older, parts, short
 
 
 def installed(facts: Facts, framework: str) -> list[Edition]:
@@ -51,10 +51,20 @@ def builds_of_release(facts: Facts, name: str) -> list[Build]:
             advised_cuda="",
             default_index=systems,
             distribution=edition.distribution,
+            extras=_extras(name, edition, installed.version, row),
         )
         for row in {major(row["cuda"]): row for row in reversed(rows)}.values()
         if (edition := description(name).cuda_edition(row["cuda"]))
     ]
+
+
+def _extras(name: str, edition: Edition, version: str, row: dict[str, str]) -> dict[str, list[str]]:
+    """The pins of an unmeasured release's extras are not known, but their names are."""
+    opened = (one["family"] for one in description(name).rows("opens", version) if one.get("required"))
+    wheels = filter(None, dict.fromkeys(libraries.pip_name(family, row["cuda"]) for family in opened))
+    floor = f">={row['cudnn']},<{major(row['cudnn']) + 1}" if "cudnn" in row else ""
+    pins = [wheel + floor * ("cudnn" in wheel) for wheel in wheels]
+    return {} if older(version, edition.extras_since) else dict.fromkeys(edition.extras, pins)
 
 
 def preload_line(facts: Facts, framework: Framework) -> str:

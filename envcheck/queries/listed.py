@@ -83,6 +83,11 @@ def _of_package(entry: Listed) -> Match:
     return Match(entry, build, gap=gap)
 
 
+def asks_for_system(facts: Facts) -> bool:
+    """Whether an extra, such as jax[cuda12-local], says that the libraries come from the system."""
+    return any(extra.endswith("-local") for entry in entries(facts) for extra in entry.extras)
+
+
 def flavour(entry: Listed) -> str:
     return entry.version.partition("+")[2] or entry.flavour
 

@@ -16,7 +16,7 @@ Check = Callable[[Facts], Iterable[Draft]]
 # A folder or file that is named here is loaded only for facts that it can find something in.
 ONLY_FOR: dict[str, Callable[[Facts], object]] = {
     "messages": lambda facts: facts.logs,
-    "listing": lambda facts: facts.listing,
+    "listing": lambda facts: facts.listing or any(one.source == "plan" for one in facts.frameworks),
     "recommendation": lambda facts: False,
     "planning": lambda facts: False,
 }

@@ -1,28 +1,28 @@
-"""One pinned set of packages that suits a machine: a plan from nothing, with the reasons."""
+"""Word the answer of `recommend`: one pinned set of packages that suits a machine, with the reasons."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from itertools import islice
-from typing import Callable, Iterator, NamedTuple, Sequence
+from typing import Iterator, Sequence
 
-from ..facts import Facts, Index, Listed, Listing, Package, Python
-from ..findings import ERROR, NOTE, Action, Draft, Fix, Manual
-from ..fixes import as_listed, choose, edits, extras, predict, sets, shell
+from ..facts import Facts
+from ..findings import Action, Fix, Manual
 from ..fixes import builds as fixes
-from ..fixes.actions import AddStartupLine, Install, InstallBuild
-from ..fixes.plan import Outcome, plan
-from ..fixes.sets import Choice, Wish
+from ..fixes import choose, edits, predict
+from ..fixes import recommend as sets
+from ..fixes.actions import Expose, Install, InstallBuild, InstallDriver
+from ..fixes.recommend import Set, Wish
 from ..fixes.steps import commands_of, merge
 from ..result import Recommendation
-from ..specifiers import parse
+from ..specifiers import name_of
 from ..tables import builds, wheels
 from ..tables.builds import Build
+from ..tables.frameworks import description
 from ..tables.versions import major, parts, short
 from ..text import AND, SEMICOLON, Text, Words, joined, say, sentences
 from . import judge, weighed_drafts
 
-MOST_JUDGED = 30  # sets, for each concession
 MOST_PASSED_OVER = 12
 DRIVER_AGAINST_CARD = ("driver-too-old-for-card", "driver-dropped-card")
 
@@ -57,7 +57,9 @@ OBJECTIONS = {
 BLOCKER = Text("First: {message}. {fix}", "首先：{message}。{fix}")
 ONLY_VENDOR = Text("only on its vendor's index, and not measured", "仅在厂商自己的索引上提供，且未经实测")
 UNCONFIRMED = Text("not in its vendor's documentation yet", "厂商文档中尚未列出")
-NOT_WITH_OTHERS = Text("no sound set has it", "无法组成可用的组合")
+NOT_WITH_OTHERS = Text(
+    "it has a known fault, or does not go with the other packages", "存在已知问题，或与其他软件包不兼容"
+)
 NO_SET = Text(
     "No releases of {wished} that we know suit this GPU, driver, Python and OS together.",
     "已知的 {wished} 版本中，没有一组能同时适配这里的 GPU、驱动、Python 和操作系统。",
@@ -86,17 +88,6 @@ KEEPS_OUT = Text("{requirement} keeps out a release that is known to break", "{r
 FOR_DRIVER = Text("{requirement} is old enough for this driver", "{requirement} 的版本适合此驱动")
 UNDECLARED = Text("{requirement} is imported, although nothing requires it", "{requirement} 会被导入，但未被声明为依赖")
 CUDNN = Text("{requirement} has code for these GPUs", "{requirement} 支持这些 GPU")
-# These are cured once it is installed, by links or a start-up line.
-AFTERWARDS = ("libraries-left-to-system", "libraries-need-preload")
-OF_DRIVER = ("driver-too-old", "driver-mismatch", "driver-missing", "driver-bad-state", "ptx-too-new")
-
-
-class Set(NamedTuple):
-    choices: tuple[Choice, ...]
-    listing: Listing  # with all the lines that it takes
-    besides: tuple[str, ...]  # those of them that nobody wished for
-    startup: tuple[AddStartupLine, ...]
-    lacks_libraries: bool  # once installed, until links or a variable lead to them
 
 
 def recommend(facts: Facts, lang: str, packages: Sequence[str] = ()) -> Recommendation:
@@ -104,12 +95,11 @@ def recommend(facts: Facts, lang: str, packages: Sequence[str] = ()) -> Recommen
     wished = sets.wishes(packages)
     if not any(gpu.capability for gpu in facts.visible_gpus):
         return Recommendation("unknown", NO_GPU.say(lang))
-    facts = _from_nothing(facts, {wish.framework for wish in wished})
-    blockers = [finding for finding in judge(facts, lang).findings if finding.code in DRIVER_AGAINST_CARD]
-    found = _first_sound_set(facts, wished)
+    blockers = [one for one in judge(sets.emptied(facts, ()), lang).findings if one.code in DRIVER_AGAINST_CARD]
+    found = sets.first_set(facts, wished, weighed_drafts)
     chosen = [one.build for one in found.choices] if found else []
     unmet = {objection.kind for build in chosen for objection in choose.objections(build, facts)} - {"jit"}
-    fix = _commands(facts, found) if found else _no_set(facts, wished)
+    fix = _steps(facts, found) if found else _no_set(facts, wished)
     is_sure = len(chosen) < 2 or all(sets.has_known_pins(facts, build) for build in chosen)
     first = [BLOCKER(message=one.message, fix="" if "driver" in unmet else one.fix) for one in blockers]
     advice = Recommendation(
@@ -129,154 +119,59 @@ def recommend(facts: Facts, lang: str, packages: Sequence[str] = ()) -> Recommen
         architectures=tuple(chosen[0].archs),
         measured=chosen[0].archs_from == "measured",
         reasons=tuple(say(reason, lang) for reason in _all_reasons(facts, found, bool(blockers))),
-        requirements=tuple(edits.lines(found.listing)),
+        requirements=tuple(_lines(found)),
     )
 
 
-def _from_nothing(facts: Facts, frameworks: set[str]) -> Facts:
-    """Of what is installed, only the frameworks that would be replaced matter, with NVIDIA's wheels."""
-    kept = {name for framework in frameworks for name in builds.distributions(framework)}
-    kept |= {one.name for one in facts.packages if one.name.startswith(("nvidia-", *frameworks))}
-    facts = predict.without(facts, [one.name for one in facts.packages if one.name not in kept])
-    return replace(facts, dependencies=())
-
-
-def _first_sound_set(facts: Facts, wished: Sequence[Wish]) -> Set | None:
-    """A set that needs another driver is better than one that the driver has to compile."""
-    concessions = (*choose.CONCESSIONS[:2], ("jit",), ("jit", "driver"), *choose.CONCESSIONS[2:])
-    for overlook in concessions:
-        candidates = islice(sets.combinations(facts, wished, overlook), MOST_JUDGED)
-        found = next(filter(None, (_completed(facts, choices) for choices in candidates)), None)
-        if found:
-            return found
-    return None
-
-
-def _completed(facts: Facts, choices: tuple[Choice, ...]) -> Set | None:
-    """The set as a requirements file, judged by the usual rules, with the lines that their plan adds."""
-    start = _listing(choices, facts.host.system)
-    machine = replace(facts, mode="requirements", libraries=(), runs=(), environment={}, overlaps=())
-    python = sets.python_for(facts, choices)
-    if not python:
-        return None
-    machine = replace(machine, python=Python(version=python))
-    outcome = _planned(as_listed.installed(machine, start), _is_about_the_set)
-    actions = [action for step, _ in outcome.steps for action in step.actions]
-    stuck = any(draft.severity == ERROR and _is_about_the_set(draft) for draft in outcome.remaining)
-    if stuck or any(isinstance(action, InstallBuild) for action in actions):
-        return None
-    listing = outcome.facts.listing or start
-    # A range would take a newer cuDNN one day, which may have dropped the GPU.
-    cudnn = (one for one in outcome.facts.packages if one.name.startswith("nvidia-cudnn") and one.version)
-    ranged = [
-        one for one in cudnn if not any(f"{one.name}==" in pin for each in choices for pin in each.build.all_pins)
+def _steps(facts: Facts, found: Set) -> Fix:
+    """What comes from a vendor's index goes first, or a package on top would pull in the default index's build."""
+    actions = [action for action in found.actions if not _is_done(found.facts, action)]
+    first = [one for one in actions if isinstance(one, InstallDriver) or (isinstance(one, Install) and one.index)]
+    groups: list[Sequence[Action]] = [*([one] for one in first), [one for one in actions if one not in first]]
+    steps = [step for group in groups for step in merge(found.facts, group)]
+    commands = [command for step in steps if not step.manual for command in step.commands]
+    is_whole = found.is_whole and all(isinstance(step.actions[0], InstallDriver) or not step.manual for step in steps)
+    kept = [
+        one.build.name for one in found.actions if isinstance(one, InstallBuild) and one.build and one not in actions
     ]
-    added = (Listed(one.name, f"=={one.version}") for one in ranged if not listing.entry(one.name))
-    undeclared = [line for one in choices for line in wheels.unstated(one.build)]
-    with_extra = next((one.build.cuda for one in choices if one.build.extras), "")
-    wished = (pin for one in choices for pin in one.build.all_pins)
-    more = map(parse, (*extras.uncompressed_libraries(facts, with_extra, wished), *undeclared))
-    listing = replace(listing, entries=(*listing.entries, *added, *(Listed(one.name, one.specifier) for one in more)))
-    besides = tuple(edits.spelt(entry) for entry in listing.entries if not start.entry(entry.name))
-    startup = tuple(action for action in actions if isinstance(action, AddStartupLine))
-    return Set(choices, listing, besides, startup, any(draft.code in AFTERWARDS for draft in outcome.remaining))
+    new_python = NEW_ENVIRONMENT(python=short(facts.python.version), wanted=found.facts.python.version)
+    return Fix(
+        Fix(new_python, Manual(found.making)) if found.making else None,
+        *(INSTALLED(build=name) for name in kept),
+        *(step.text for step in steps if step.commands or isinstance(step.actions[0], InstallDriver)),
+        "" if is_whole else THEN_FIX,
+        Manual(*commands),
+    )
 
 
-def _listing(choices: Sequence[Choice], system: str) -> Listing:
-    entries, indexes = [], []
-    for build, on_top in choices:
-        flavour = "" if build.default_index else build.flavour
-        for wanted in map(parse, (build.requirement, *(f"{name}=={version}" for name, version in on_top.items()))):
-            local = f"+{flavour}" if flavour and wanted.name.startswith("torch") else ""
-            extras = tuple(filter(None, wanted.extras.split(",")))
-            entries.append(Listed(wanted.name, wanted.specifier + local, extras, flavour=flavour))
-        option, _, address = build.pip_arguments.partition(" ")
-        option = "--find-links" if option == "-f" else "--extra-index-url"
-        indexes += (
-            [Index(option, build.framework, flavour, address=address.replace("{system}", system))] if address else []
-        )
-    return Listing(entries=tuple(entries), indexes=tuple(indexes))
+def _is_done(facts: Facts, action: Action) -> bool:
+    """Whether an install would leave the packages as they are."""
+    if not isinstance(action, Install) or action.folder or action.reinstall:
+        return False
+    build = action.build if isinstance(action, InstallBuild) else None
+    installed = facts.framework(build.framework) if build else None
+    if build and not choose.is_installed(build, installed):
+        return False
+    versions = {package.name: package.version for package in facts.packages}
+    return all(versions.get(one.name) == one.version for one in predict.after(facts, action).packages)
 
 
-def _is_about_the_set(draft: Draft) -> bool:
-    return draft.severity != NOTE and draft.cause not in OF_DRIVER and draft.code not in AFTERWARDS
-
-
-def _planned(facts: Facts, must_fix: Callable[[Draft], bool]) -> Outcome:
-    return plan(facts, weighed_drafts(facts), weighed_drafts, must_fix, lambda draft: not must_fix(draft))
-
-
-def _commands(facts: Facts, found: Set) -> Fix:
-    wanted, host = sets.python_for(facts, found.choices), facts.host
-    if wanted == short(facts.python.version):
-        return _install(facts, found)
-    folder = f"{found.choices[0].build.framework}-env"
-    python, programs = (f"py -{wanted}", "Scripts") if host.system == "windows" else (f"python{wanted}", "bin")
-    empty = predict.without(facts, [one.name for one in facts.packages])
-    fix = _install(replace(empty, python=Python(shell.within(host, folder, programs, "python"), wanted)), found)
-    text = NEW_ENVIRONMENT(python=short(facts.python.version), wanted=wanted)
-    return Fix(text, Manual(f"{python} -m venv {folder}"), fix)
-
-
-def _install(facts: Facts, found: Set) -> Fix:
-    """The builds, then the rest of the set, then whatever the planner finds to do in the environment that leaves."""
-    actions: list[Action] = []
-    predicted = facts
-    for build, on_top in found.choices:
-        # Companions come from the build's own index. A fix moves those that are installed.
-        companions = [Package(name) for name in on_top if name in builds.companions(build.framework, build.version)]
-        fix = fixes.install_build(replace(predicted, packages=(*predicted.packages, *companions)), build)
-        others = tuple(f"{name}=={version}" for name, version in on_top.items() if Package(name) not in companions)
-        own = [_as_chosen(action, build) for action in fix.actions if not isinstance(action, Manual)] + (
-            [Install(others)] if others else []
-        )
-        actions += own
-        for action in own:
-            predicted = action.apply(predicted)
-    if found.besides:
-        actions.append(Install(found.besides))
-        predicted = actions[-1].apply(predicted)
-    remark: Words = THEN_FIX if (found.lacks_libraries or found.startup) and not facts.python.site else ""
-    if facts.python.site:
-        steps_after = _planned(predicted, _can_be_done).steps if found.lacks_libraries else []
-        actions += [*(action for step, _ in steps_after for action in step.actions), *found.startup]
-    # With nothing to lose, what comes from a vendor's index needs no fetching ahead of the rest.
-    apart = [action for action in actions if isinstance(action, Install) and action.index]
-    drivers = [action for action in actions if action.kind == "install-driver"]
-    groups: list[Sequence[Action]] = [
-        drivers,
-        *([one] for one in apart),
-        [action for action in actions if action not in (*apart, *drivers)],
-    ]
-    steps = [step for group in groups for step in merge(facts, group)]
-    commands = tuple(command for step in steps if not step.manual for command in step.commands)
-    installed = [facts.framework(one.build.framework) for one in found.choices]
-    if (
-        len(actions) == 1 + bool(found.besides)
-        and installed[0]
-        and builds.known(installed[0], builds.platform(facts.host)) == found.choices[0].build
-    ):
-        return Fix(INSTALLED(build=found.choices[0].build.name), Manual(*commands))
-    return Fix(*(step.text for step in steps), remark, Manual(*commands))
-
-
-def _as_chosen(action: Action, build: Build) -> Action:
-    """With its extra, whatever libraries are there now."""
-    if not isinstance(action, InstallBuild) or not build.extras or action.conda:
-        return action
-    return replace(action, requirements=(build.requirement,), what=build.name)
-
-
-def _can_be_done(draft: Draft) -> bool:
-    return draft.severity != NOTE and draft.cause not in OF_DRIVER
+def _lines(found: Set) -> list[str]:
+    """As a requirements file. That cannot say where a wheel is to be linked, so it leaves such wheels out."""
+    linked = {one.library.package for one in found.actions if isinstance(one, Expose) and one.bare_name}
+    installs = [one for one in found.actions if isinstance(one, Install) and not one.folder]
+    lines = edits.lines(edits.edited(found.facts, installs))
+    return [line for line in lines if name_of(line) not in linked]
 
 
 def _no_set(facts: Facts, wished: Sequence[Wish]) -> Fix:
     names = list(dict.fromkeys(wish.framework for wish in wished))
-    lacking = next((name for name in names if not choose.least_change(facts, name)), "")
+    lacking = next((name for name in names if not choose.best(facts, name, newest=True)), "")
     if not lacking:
         words = joined(dict.fromkeys((wish.name or wish.framework) + wish.specifier for wish in wished), AND)
-        each_alone = all(_first_sound_set(facts, [one for one in wished if one.framework == name]) for name in names)
+        each_alone = all(
+            sets.first_set(facts, [one for one in wished if one.framework == name], weighed_drafts) for name in names
+        )
         return Fix(NO_SET(wished=words), APART if len(names) > 1 and each_alone else "")
     platform = builds.platform(facts.host)
     why: Words = ""
@@ -293,7 +188,8 @@ def _all_reasons(facts: Facts, found: Set, blocked: bool) -> Iterator[Words]:
         yield from (
             title(title=builds.title(build.framework), reason=one) if found.choices[1:] else one for one in reasons
         )
-    for line in found.besides:
+    wished = {name_of(one.requirement) for build, on_top in found.choices for one in (build, *on_top)}
+    for line in (line for line in _lines(found) if name_of(line) not in ("", *wished)):
         of_nvidia = CUDNN if "cudnn" in line else FOR_DRIVER
         reason = of_nvidia if line.startswith("nvidia-") else KEEPS_OUT if "<" in line else UNDECLARED
         yield reason(requirement=line)
@@ -310,7 +206,7 @@ def _reasons(facts: Facts, build: Build, blocked: bool) -> Iterator[Words]:
         yield DRIVER_NEEDED(driver=choose.driver_for(build, facts))
     if "python" not in kinds:
         yield PLATFORM(python=short(facts.python.version), system=facts.host.system.title())
-    if build.extras or build.framework == "torch" or (build.framework == "paddle" and major(build.version) >= 3):
+    if build.extras or description(build.framework).brings_libraries(build.version):
         yield WHEELS if build.extras else OWN_LIBRARIES
     else:
         yield (NEEDS_LIBRARIES if build.cudnn else NEEDS_TOOLKIT)(cudnn=major(build.cudnn), cuda=build.cuda)

@@ -67,6 +67,15 @@ class Description(NamedTuple):
     def refuses_older_cudnn(self) -> bool:
         return bool(self.table.get("refuses_older_cudnn"))
 
+    def brings_libraries(self, version: str) -> bool:
+        """Whether the release holds NVIDIA's libraries or requires their wheels, without an extra."""
+        since = self.table.get("brings_libraries_since")
+        return since is not None and not older(release(version), since)
+
+    def misses_own_libraries(self, version: str) -> bool:
+        """Whether the release's search path lacks some of the wheels that its own extra installs."""
+        return any("without" in row for row in self.rows("run_path", version)[:1])
+
     def rows(self, key: str, version: str, system: str = "") -> list[dict[str, Any]]:
         return applicable(self.table.get(key, ()), version, system)
 

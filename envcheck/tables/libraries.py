@@ -75,18 +75,31 @@ def pip_name(family: str, cuda: str) -> str:
     return str(_families().get(family, {}).get("wheels", {}).get(str(major(cuda)), ""))
 
 
+@lru_cache(maxsize=1024)
+def in_wheel(distribution: str) -> list[tuple[str, str]]:
+    """The families that one of NVIDIA's wheels holds, each with its CUDA major."""
+    wheels = ((family, *wheel) for family, row in _families().items() for wheel in row.get("wheels", {}).items())
+    return [(family, cuda) for family, cuda, name in wheels if name == distribution]
+
+
+def sharing_files() -> dict[str, list[str]]:
+    """The families whose wheels install the same paths under every CUDA, each with those wheels."""
+    return {family: list(row["wheels"].values()) for family, row in _families().items() if row.get("same_paths")}
+
+
 def conda_name(family: str, cuda: str) -> str:
     row = _families().get(family, {})
     in_toolkit = "conda" in row and major(cuda) < 12 and not row.get("apart")
     return str(_families()["cudart"]["conda_toolkit"] if in_toolkit else row.get("conda", ""))
 
 
+def conda_cuda_name(cuda: str) -> str:
+    """The package that holds conda to a CUDA. Up to 11 it also installs the toolkit's libraries."""
+    return str(_families()["cudart"]["conda_toolkit" if major(cuda) < 12 else "conda_version"])
+
+
 def conda_cuda(cuda: str) -> str:
-    """The requirement that holds conda to this CUDA. Up to 11 it also installs the toolkit's libraries."""
-    row = _families()["cudart"]
-    return (
-        f"{row['conda_toolkit']}=={short(cuda)}.*" if major(cuda) < 12 else f"{row['conda_version']}=={major(cuda)}.*"
-    )
+    return f"{conda_cuda_name(cuda)}=={short(cuda) if major(cuda) < 12 else major(cuda)}.*"
 
 
 def siblings(family: str, soname: str) -> list[str]:
@@ -160,6 +173,12 @@ def may_need_zlibwapi(cudnn: str) -> bool:
 def system_packages(family: str) -> dict[str, Any]:
     """The package of a system library, by debian, rhel and conda."""
     return next((row for row in load("libraries")["system"] if row["family"] == family), {})
+
+
+def in_system_package(family: str) -> list[str]:
+    """The libraries that come in one package with this one, itself included."""
+    own = system_packages(family).get("conda")
+    return [row["family"] for row in load("libraries")["system"] if row["conda"] == own]
 
 
 @lru_cache(maxsize=MOST_FILES)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from typing import Sequence
 
+from ..specifiers import allows, parse
 from . import builds, frameworks, load
 from .builds import Build
 from .versions import older
@@ -46,6 +48,17 @@ def releases(distribution: str) -> list[Build]:
     """Newest first."""
     table = "cudnn" if distribution.startswith("nvidia-cudnn") else "packages" * (distribution in built_on())
     return [one for one in builds.all_builds(table or framework_of(distribution)) if one.distribution == distribution]
+
+
+def release(distribution: str, version: str) -> Build | None:
+    return next((one for one in releases(distribution) if one.version == version), None)
+
+
+def newest(distribution: str, specifiers: Sequence[str]) -> str:
+    """The version that an installer would take. Outside the catalogue only a pin is known."""
+    allowed = (one.version for one in releases(distribution) if all(allows(each, one.version) for each in specifiers))
+    pinned = (parse(distribution + one).version for one in specifiers if one.startswith("=="))
+    return next(allowed, "") or next(pinned, "")
 
 
 def unstated(build: Build) -> list[str]:

@@ -92,7 +92,7 @@ def test_a_fix_never_creates_the_next_fault(name):
     chosen = 0
     for card, driver, python in product(gpus.examples().values(), ["440", "470", "535", "580"], ["3.7", "3.11"]):
         facts = machine(card, driver, python)
-        build = choose.best(facts, name)
+        build = choose.best(facts, name, allow=choose.AS_IT_IS)
         if build and judge(replace(facts, mode="inspect")).verdict != "fail":
             installed = Framework(
                 name, version=build.version, gpu_build=True, cuda=build.cuda, declared_archs=tuple(build.archs)

@@ -66,7 +66,6 @@ def test_the_four_commands_choose_one_build(machine, name):
     assert answers == dict.fromkeys(answers, recommended)
 
 
-@pytest.mark.xfail(reason="explain has an order of its own")
 @pytest.mark.parametrize("name", CPU_BUILDS)
 @pytest.mark.parametrize("machine", MACHINES, ids="-".join)
 def test_a_missing_framework_gets_the_recommended_build(machine, name):

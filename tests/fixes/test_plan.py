@@ -73,7 +73,7 @@ def test_a_build_that_another_package_allows_comes_first():
 
 def test_a_build_is_chosen_whose_companions_have_wheels_for_this_python():
     facts = torch_2_4(image("T4", "580", python=replace(VENV, version="3.13.0")), COMPANIONS[0])
-    assert choose.best(facts, "torch", replacing=True).version.startswith("2.6")
+    assert choose.best(facts, "torch").version.startswith("2.6")
 
 
 def test_python_2_gets_no_wheel_of_nvidias():
@@ -194,8 +194,8 @@ def test_a_build_whose_cudnn_dropped_the_gpu_does_not_serve_it():
 
 
 def test_a_build_is_not_chosen_if_its_driver_would_drop_a_gpu():
-    assert choose.least_change(image("K80,H100", "470"), "torch") is None
-    assert choose.least_change(image("K80,A100", "470"), "torch").cuda == "11.8"
+    assert choose.best(image("K80,H100", "470"), "torch") is None
+    assert choose.best(image("K80,A100", "470"), "torch").cuda == "11.7"
 
 
 def test_the_driver_is_of_the_last_branch_for_the_oldest_gpu():

@@ -6,18 +6,13 @@ import pytest
 
 from envcheck.facts import Need, Package
 from envcheck.fixes.actions import Install, Uninstall
+from envcheck.fixes.predict import after
 from tests.facts import SITE, library
 from tests.requirements.judging import codes, judged
 
 from .stacks import image, paddle_2
 
 CUDNN = library("cudnn", "8.9.6", f"{SITE}/nvidia/cudnn/lib", origin="pip", package="nvidia-cudnn-cu11", cuda="11")
-
-
-def after(facts, *actions):
-    for action in actions:
-        facts = action.apply(facts)
-    return facts
 
 
 def unmet(facts):
@@ -46,7 +41,6 @@ def test_a_reinstall_brings_back_only_the_packages_own_files(need, cured):
     assert (unmet(after(facts, Install(("paddlepaddle-gpu==2.6.2",), reinstall=True))) == set()) == cured
 
 
-@pytest.mark.xfail(reason="a list is not judged by the live rule")
 @pytest.mark.parametrize("framework", ["jax[cuda12]==0.4.38", "onnxruntime-gpu[cuda,cudnn]==1.22.0"])
 def test_a_listed_cudnn_of_another_major_fails_as_an_installed_one_does(framework):
     result = judged(f"{framework} nvidia-cudnn-cu12==8.9.7.29", gpu="T4", driver="560")

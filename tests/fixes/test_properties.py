@@ -13,6 +13,7 @@ from envcheck import rules
 from envcheck.facts import Need, Package
 from envcheck.findings import ERROR
 from envcheck.fixes import plan as planner
+from envcheck.fixes import predict
 from envcheck.fixes.actions import Install, InstallBuild, InstallDriver, Uninstall
 from envcheck.specifiers import allows, parse
 from envcheck.tables import builds, gpus, libraries
@@ -108,8 +109,7 @@ def test_a_plan_leaves_no_error_that_it_did_not_announce(outcomes):
         plan, after = rules.judge(facts).plan, facts
         if facts.runs:
             continue
-        for action in actions_of(outcome):
-            after = action.apply(after)
+        after = predict.after(after, *actions_of(outcome))
         for step in (step for step in plan.steps if step.action == "install-driver"):
             named = re.search(r"(?:driver|branch) ([0-9.]*[0-9])", step.text)[1]
             after = replace(after, driver=replace(after.driver, version=named, source="target"))

@@ -2,7 +2,7 @@
 
 from envcheck import requirements
 from envcheck.facts import Facts, Host, Python
-from envcheck.fixes import as_listed
+from envcheck.fixes import predict
 from envcheck.probes.targets import target_driver, target_gpus
 from envcheck.rules import judge
 
@@ -28,7 +28,7 @@ def facts_of(text, **options):
     """Lines may be separated by spaces, with ^ for a space inside one."""
     facts = machine(**options)
     text = text if "\n" in text else text.replace(" ", "\n").replace("^", " ")
-    return as_listed.first_installed(facts, read(text, facts.python.version, facts.host.system, facts.host.machine))
+    return predict.of_listing(facts, read(text, facts.python.version, facts.host.system, facts.host.machine))
 
 
 def judged(text, ignore=(), **options):

@@ -139,8 +139,10 @@ def test_a_python_that_nobody_named_only_warns():
     assert judge(replace(facts, listing=replace(facts.listing, python_assumed=True))).verdict == "pass"
 
 
-def test_a_finding_is_placed_on_the_line_to_change():
-    result = judged("requests==2.32.0 torch==2.1.2 numpy==2.4.6", gpu="5090")
-    places = {one.code: one.place for one in result.findings if one.severity == "error"}
-    assert places["torch-arch-missing"] == "requirements.txt:2"
-    assert places["python-package-too-new"] == "requirements.txt:3"
+@pytest.mark.parametrize(
+    ("gpu", "code", "line"),
+    [("5090", "torch-arch-missing", 2), ("5090", "python-package-too-new", 2), ("A100", "python-package-too-new", 3)],
+)
+def test_a_finding_is_placed_on_the_line_to_change(gpu, code, line):
+    result = judged("requests==2.32.0 torch==2.1.2 numpy==2.4.6", gpu=gpu)
+    assert {one.code: one.place for one in result.findings}[code] == f"requirements.txt:{line}"

@@ -138,7 +138,7 @@ def _without_exact_code(facts: Facts, framework: Framework, gpu: Gpu, arch: str,
     name, sm, title = framework.name, gpus.sm(gpu.capability), builds.title(framework.name)
     if not older(framework.cuda, gpus.first_toolkit_of_generation(gpu.capability)):
         return OLDER_MINOR.found(gpu=gpu.id, package=name, title=title, sm=sm, arch=arch)
-    fix, build = fixes.another_build(facts, name), choose.best(facts, name, replacing=True)
+    fix, build = fixes.another_build(facts, name), choose.best(facts, name, allow=choose.AS_IT_IS)
     has_it = HAS_ARCH(build=build.requirement.partition("==")[2], sm=sm) if build and sm[3:] in build.archs else ""
     return PREDATES.found(
         gpu=gpu.id,

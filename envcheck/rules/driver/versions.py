@@ -156,7 +156,7 @@ def _newer_driver_or_older_build(facts: Facts, name: str, built: str) -> Fix:
         other = fixes.another_build(facts, name)
         return Fix(CARD_ENDS_EARLIER, other)
     newer = newer_driver(facts, built)
-    build = choose.best(facts, name, replacing=True) if facts.framework(name) else None
+    build = choose.best(facts, name, allow=choose.AS_IT_IS) if facts.framework(name) else None
     if not build:
         return newer
     other = fixes.install_build(facts, build)  # the way that needs no root

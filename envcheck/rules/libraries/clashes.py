@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Iterator
 
-from ...facts import Facts, Overlap
+from ...facts import Facts
 from ...findings import ERROR, NOTE, WARNING, Draft, Rule
 from ...fixes.actions import Install
 from ...fixes.builds import companion
-from ...fixes.predict import met_by
 from ...queries import pins, states, support
-from ...specifiers import allows, parse
+from ...specifiers import allows
 from ...tables import builds
 from ...text import AND, Text, joined, listed
 
@@ -106,17 +104,10 @@ def check_overlaps(facts: Facts) -> Iterator[Draft]:
         yield OVERLAP.found(
             "nvidia-*",
             severity=ERROR if broken else WARNING,
-            fix=_keep_one(facts, overlap, keep),
+            fix=Install((keep,), replaces=overlap.packages),
             evidence=[WINNER(path=overlap.path, package=overlap.winner) if overlap.winner else overlap.path],
             packages=joined(overlap.packages, AND),
         )
-
-
-def _keep_one(facts: Facts, overlap: Overlap, requirement: str) -> Install:
-    kept = parse(requirement)
-    served = [(need, need.found) for need in facts.needs if need.found and need.found.package in overlap.packages]
-    meets = (met_by(need, replace(old, package=kept.name, version=kept.version, cuda="")) for need, old in served)
-    return Install((requirement,), replaces=overlap.packages, meets=tuple(meets))
 
 
 def check_pins(facts: Facts) -> Iterator[Draft]:

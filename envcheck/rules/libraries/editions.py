@@ -222,5 +222,4 @@ def _one_release(facts: Facts, framework: Framework, edition: Edition) -> Fix:
         not need.found or need.found.origin == "pip" for need in facts.needs if need.package == framework.name
     )
     requirement = (edition.requirement if from_wheels else edition.plain_requirement)(framework.version)
-    brings = tuple(f"{name}=={framework.version}" for name in (edition.distribution, *edition.parts))
-    return fix_of(facts, Install((requirement,), brings=brings))
+    return fix_of(facts, Install((requirement,)))

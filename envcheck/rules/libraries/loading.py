@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator, Sequence
 
 from ...facts import Facts, Library, Need
-from ...facts.software import file_name
+from ...facts.software import UNSEEN, file_name
 from ...findings import ERROR, NOTE, WARNING, Draft, Rule
 from ...fixes.libraries import fitting_copies, supply, wanted_suffix
 from ...fixes.shell import folder_of
@@ -89,6 +89,23 @@ NOT_ON_PATH = Rule(
     ),
 )
 
+NOT_IN_LIST = Rule(
+    "requirements-lack-libraries",
+    "library-missing",
+    ERROR,
+    Text(
+        "{title} needs {library}, and nothing in the list installs it",
+        "{title} 需要 {library}，但清单中没有任何软件包提供它",
+    ),
+    Text("Add NVIDIA's wheel of it.", "请添加 NVIDIA 提供的对应 wheel。"),
+    Text(
+        "The list is a whole environment, and this machine has none "
+        "of its own. If the machines that will run it have them, as a CUDA base image does, --ignore this code.",
+        "该清单是完整的环境，而本机也没有这些库。"
+        "如果实际运行的机器上已有（例如 CUDA 基础镜像），可以 --ignore 此代码。",
+    ),
+)
+
 OPTIONAL_MISSING = Rule(
     "optional-library-missing",
     "library-missing",
@@ -115,7 +132,7 @@ def cuda_needs(facts: Facts) -> list[Need]:
         need
         for need in facts.needs
         if libraries.is_nvidia(need.family) and need.family not in libraries.DRIVER_FAMILIES
-        if need.found or not facts.listing  # what a list lacks has rules of its own
+        if need.source != UNSEEN
     ]
 
 
@@ -203,7 +220,7 @@ def _not_found(facts: Facts, need: Need, severity: str, together: Sequence[Need]
     else:
         evidence.append(SEARCHED(folders=_first_few(need.searched)) if need.searched else "")
         evidence += [OTHER_COPY(copy=described(copy)) for copy in copies[:3]]
-    return rule.found(
+    return (NOT_IN_LIST if facts.listing else rule).found(
         library,
         package=need.package,
         severity=severity,

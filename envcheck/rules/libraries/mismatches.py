@@ -9,7 +9,6 @@ from ...facts.software import file_name
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes.actions import Install
 from ...fixes.libraries import supply, wanted_suffix
-from ...fixes.predict import met_by
 from ...fixes.shell import folder_of
 from ...fixes.steps import fix_of
 from ...fixes.variables import off_the_path
@@ -120,7 +119,7 @@ def check_symbols(facts: Facts) -> Iterator[Draft]:
 def _newer_copy(facts: Facts, need: Need, old: Library) -> Fix | None:
     """Within a major, the newest serves every older caller."""
     if need.via in ("LD_LIBRARY_PATH", "LD_PRELOAD"):
-        return fix_of(facts, *off_the_path(facts, old, _as_from_wheels(facts, folder_of(old.path))))
+        return fix_of(facts, *off_the_path(facts, old))
     wheel = facts.package(old.package)
     newest = f"{old.package}>{wheel.version},<{major(wheel.version) + 1}" if wheel else ""
     return fix_of(facts, Install((newest,))) if newest else None
@@ -149,7 +148,7 @@ def check_shadowing(facts: Facts) -> Iterator[Draft]:
                 libraries.title(need.family),
                 package=need.package,
                 severity=NOTE if ops_ran_with(facts, need) else WARNING,
-                fix=Fix(*off_the_path(facts, found, _as_from_wheels(facts, folder_of(found.path)))),
+                fix=Fix(*off_the_path(facts, found)),
                 evidence=[LOADS(copy=described(found))],
                 via=need.via,
                 title=builds.title(need.package),
@@ -157,10 +156,3 @@ def check_shadowing(facts: Facts) -> Iterator[Draft]:
                 version=found.version,
                 wanted=wheel.version,
             )
-
-
-def _as_from_wheels(facts: Facts, folder: str) -> tuple[Need, ...]:
-    """The needs that this folder meets, as they will be once pip's libraries meet them."""
-    wheels = {library.soname: library for library in facts.libraries if library.origin == "pip"}
-    found = [(need, need.found) for need in cuda_needs(facts) if need.found and folder_of(need.found.path) == folder]
-    return tuple(met_by(need, wheels.get(library.soname, library)) for need, library in found)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ...facts import Facts, Library, Need
+from ...facts import Facts, Need
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes import shell
 from ...fixes.actions import Expose, Install, InstallSystemPackage, SetVariable
-from ...fixes.predict import met_by
 from ...fixes.steps import fix_of
 from ...queries import editions, states
 from ...tables import builds, libraries, loading
@@ -107,11 +106,9 @@ def check_preloading(facts: Facts) -> Iterator[Draft]:
 
 
 def _put_on_path(facts: Facts, package: str) -> Iterator[Expose]:
-    by_folder: dict[str, list[Need]] = {}
-    for need in facts.needs:
-        if need.package == package and need.via == "preload" and need.found:
-            by_folder.setdefault(shell.folder_of(need.found.path), []).append(met_by(need, need.found))
-    return (Expose(met[0].found, put_first=True, meets=tuple(met)) for met in by_folder.values() if met[0].found)
+    preloaded = [need.found for need in facts.needs if need.package == package and need.via == "preload" and need.found]
+    by_folder = {shell.folder_of(library.path): library for library in preloaded}
+    return (Expose(library, put_first=True, package=package) for library in by_folder.values())
 
 
 def _unmet(facts: Facts) -> list[Need]:
@@ -122,7 +119,7 @@ def check_variants(facts: Facts) -> Iterator[Draft]:
     for need in _unmet(facts):
         package = facts.package(need.package)
         if need.family == loading.VARIANT and package:
-            unset = SetVariable(need.via, None, (met_by(need, Library(need.family)),))
+            unset = SetVariable(need.via, None)
             yield NO_VARIANT.found(
                 package.name,
                 package=package.name,
@@ -155,8 +152,8 @@ def check_compiler_files(facts: Facts) -> Iterator[Draft]:
     for need in _unmet(facts):
         row, framework = loading.compiler_file(need.family), facts.framework(need.package)
         if row and framework and need.package not in lacking:
-            wheel, met = row["wheels"].get(str(major(framework.cuda))), (met_by(need, Library(need.family)),)
-            install = Install((wheel,), reinstall=bool(facts.package(wheel)), meets=met) if wheel else None
+            wheel = row["wheels"].get(str(major(framework.cuda)))
+            install = Install((wheel,), reinstall=bool(facts.package(wheel))) if wheel else None
             yield COMPILER_FILE.found(
                 need.names[0],
                 package=need.package,
@@ -190,6 +187,4 @@ def _system_packages(facts: Facts, unmet: list[Need]) -> Fix | None:
     }.get(family)
     if not names:
         return None
-    return fix_of(
-        facts, *(InstallSystemPackage(names[one.family], family, (met_by(one, Library(one.family)),)) for one in unmet)
-    )
+    return fix_of(facts, *(InstallSystemPackage(names[one.family], family, one.family) for one in unmet))

@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from typing import Any, Iterator
 
-from ...facts import Facts
+from ...facts import Facts, Need
+from ...facts.software import UNSEEN
 from ...findings import NOTE, WARNING, Draft, Fix, Manual, Rule
 from ...fixes import builds as fixes
+from ...fixes.libraries import wanted_suffix
 from ...queries import listed, support
 from ...queries.listed import Match
-from ...tables import wheels
+from ...tables import builds, libraries, wheels
 from ...tables.versions import short
-from ...text import Text
+from ...text import Text, joined
 
 UNPINNED = Rule(
     "requirement-not-pinned",
@@ -76,6 +78,26 @@ NO_PACKAGE = Rule(
     ),
     Text("With no such package, a pass would mean nothing.", "没有这类软件包时，“通过”毫无意义。"),
 )
+
+FROM_SYSTEM = Rule(
+    "libraries-left-to-system",
+    "library-missing",
+    WARNING,
+    Text(
+        "{title} will look for {libraries} on the system, which a list of packages does not show",
+        "{title} 会在系统中查找 {libraries}，而依赖清单看不出系统里是否有",
+    ),
+    Text(
+        "Check the image or the installed environment too. If they are known to be there, add "
+        "`--ignore libraries-left-to-system`.",
+        "请同时检查镜像或装好的环境。如果确定系统中已有，可加上 `--ignore libraries-left-to-system`。",
+    ),
+    Text(
+        "The verdict is unknown: the same list works on one base image and fails on another.",
+        "结论为无法确定：同一份清单在某个基础镜像上能运行，在另一个上却可能失败。",
+    ),
+)
+OR_EXTRA = Text("Or have pip bring them: {requirement}", "也可以让 pip 安装它们：{requirement}")
 
 NOT_MEASURED = Rule(
     "build-not-measured",
@@ -150,6 +172,27 @@ def _compiling(facts: Facts) -> str:
     resolving = f"--python-version {short(facts.python.version)} --python-platform {platform}"
     shown = file if re.fullmatch(r"[\w./\\:-]+", file) else "requirements.txt"
     return f"uv pip compile {shown} {resolving} | envcheck --requirements - {_targets(facts)}"
+
+
+def check_left_to_system(facts: Facts) -> Iterator[Draft]:
+    for entry, build, *_ in listed.matches(facts):
+        package = wheels.framework_of(entry.name) or entry.name
+        unseen = [need for need in facts.needs if need.package == package and need.source == UNSEEN]
+        if build and unseen:
+            has_extra = build.extras and not listed.asks_for_system(facts)
+            yield FROM_SYSTEM.found(
+                package,
+                package=package,
+                fix=Fix(FROM_SYSTEM.fix, OR_EXTRA(requirement=build.requirement) if has_extra else ""),
+                title=builds.title(package),
+                libraries=joined(dict.fromkeys(_library(facts, need) for need in unseen)),
+            )
+
+
+def _library(facts: Facts, need: Need) -> str:
+    if need.family == "cudnn":
+        return f"cuDNN {wanted_suffix(facts, need.package, need.family)}"
+    return libraries.title("cublas" if need.family == "cublaslt" else need.family)
 
 
 def check_measured(facts: Facts) -> Iterator[Draft]:

@@ -9,14 +9,16 @@ from typing import Iterator
 from ...facts import Facts, Package
 from ...findings import ERROR, WARNING, Draft, Rule
 from ...fixes import builds as fixes
+from ...fixes import choose
 from ...fixes.actions import Install
 from ...fixes.packages import cure
 from ...fixes.steps import fix_of
 from ...queries import imports, listed
 from ...specifiers import NEWEST, parse
 from ...tables import builds, libraries, wheels
+from ...tables.frameworks import description
 from ...tables.versions import major, older, parts, short
-from ...text import Text
+from ...text import Text, joined
 
 NO_WHEEL = Rule(
     "requirement-has-no-wheel",
@@ -51,6 +53,42 @@ OTHER_CUDA = Rule(
         "It links the CUDA runtime of its own major version, so its import fails or its operators are missing.",
         "它链接的是自身主版本的 CUDA 运行时，因此导入会失败，或其算子不可用。",
     ),
+)
+
+NOT_SEARCHED = Rule(
+    "release-misses-own-libraries",
+    "library-missing",
+    ERROR,
+    Text(
+        "{title} {version} does not look for {libraries} where its own extra installs them",
+        "{title} {version} 不会到其 extra 安装的位置查找 {libraries}",
+    ),
+    Text("Choose another release.", "请选择其他版本。"),
+    Text(
+        "Its search path lacks those wheels' folders, so it falls back to the CPU. In an installed environment, "
+        "`envcheck fix` cures that with links.",
+        "它的搜索路径缺少这些 wheel 的目录，因此会退回到 CPU。对于已装好的环境，`envcheck fix` 可用软链接修复。",
+    ),
+    explains=("libraries-left-to-system",),
+)
+
+TWO_CUDAS = Rule(
+    "frameworks-need-two-cudas",
+    "library-conflict",
+    ERROR,
+    Text(
+        "{first} takes cuDNN for CUDA {first_cuda} and {second} for CUDA {second_cuda}, which share their files",
+        "{first} 需要 CUDA {first_cuda} 版的 cuDNN，{second} 需要 CUDA {second_cuda} 版，而两者会安装同名文件",
+    ),
+    Text(
+        "Choose builds for one CUDA, as `envcheck recommend {names}` does, or keep separate environments.",
+        "请选择同一 CUDA 版本的构建（可参考 `envcheck recommend {names}`），或分别建立环境。",
+    ),
+    Text(
+        "Whichever wheel is installed last overwrites the other's libraries.",
+        "后安装的 wheel 会覆盖另一个的库文件。",
+    ),
+    explains=("nvidia-packages-overlap",),
 )
 
 NEEDS_CAP = Rule(
@@ -118,8 +156,43 @@ def check_companions(facts: Facts) -> Iterator[Draft]:
                 )
 
 
+def check_own_libraries_found(facts: Facts) -> Iterator[Draft]:
+    for framework in facts.gpu_frameworks if facts.listing else ():
+        unmet = [need for need in facts.needs if need.package == framework.name and not need.found]
+        has_wheels = all(facts.package(libraries.pip_name(need.family, framework.cuda)) for need in unmet)
+        if unmet and has_wheels and description(framework.name).misses_own_libraries(framework.version):
+            yield NOT_SEARCHED.found(
+                framework.name,
+                package=framework.name,
+                fix=fixes.another_build(facts, framework.name),
+                title=builds.title(framework.name),
+                version=framework.version,
+                libraries=joined(dict.fromkeys(libraries.title(need.family) for need in unmet)),
+            )
+
+
+def check_one_cuda(facts: Facts) -> Iterator[Draft]:
+    cudnns = {need.package: need.found for need in facts.needs if need.family == "cudnn" and need.found}
+    users = [one for one in facts.frameworks if one.name in cudnns and cudnns[one.name].origin == "pip"]
+    second = next((one for one in users if major(one.cuda) != major(users[0].cuda)), None)
+    if not facts.listing or not second:
+        return
+    first = users[0]
+    same_release = choose.candidates(facts, second.name, f"=={short(second.version, 3)}", allow=choose.AS_IT_IS)
+    build = next((one for one in same_release if major(one.cuda) == major(first.cuda)), None)
+    yield TWO_CUDAS.found(
+        second.distribution,
+        fix=fixes.install_build(facts, build) if build else None,
+        first=builds.title(first.name),
+        first_cuda=major(first.cuda),
+        second=builds.title(second.name),
+        second_cuda=major(second.cuda),
+        names=" ".join(one.name for one in users),
+    )
+
+
 def check_unpinned_breaks(facts: Facts) -> Iterator[Draft]:
-    expected = _expected_versions(facts) if facts.listing and not facts.listing.complete else {}
+    expected = {} if facts.listing and facts.listing.complete else _expected_versions(facts)
     pinned = {package.name for package in facts.packages if package.version}
     packages = tuple(Package(name, version) for name, version in expected.items())
     for row in imports.known_breaks(replace(facts, packages=packages)) if expected else ():
@@ -140,9 +213,9 @@ def check_unpinned_breaks(facts: Facts) -> Iterator[Draft]:
 
 
 def _expected_versions(facts: Facts) -> dict[str, str]:
-    """Each package's pin, or else a version just under its caps. With those that the catalogue says they need."""
+    """Each package's pin, or else a version just under its caps. With those that they require."""
     wishes = [parse(entry.name + entry.specifier) for entry in listed.entries(facts) if entry.origin != "extra"]
-    wishes += [parse(line) for match in listed.matches(facts) if match.build for line in match.build.requires]
+    wishes += [parse(line) for package in facts.packages for line in package.requires if not line.startswith("nvidia-")]
     expected: dict[str, str] = {}
     for wish in wishes:
         caps = [limit for limit in wish.specifier.split(",") if limit.startswith(("<", "=="))]

@@ -94,25 +94,21 @@ def _of_live_rule(code: str) -> Fix:
     return Fix(all_rules()[code].fix)
 
 
-def install(case: Case, releases: Releases) -> Fix:
+def install(case: Case, releases: Releases, newest: bool = False) -> Fix:
     """Most GPU builds of a framework are not on the default index, so one is chosen for the card and the driver."""
     framework = case.facts.framework(releases.name)
-    wanted = [build for build in builds.all_builds(releases.name) if releases.holds(build.version)]
-    if not wanted:
+    if not any(releases.holds(build.version) for build in builds.all_builds(releases.name)):
         return fix_of(case.facts, Install((str(releases),)))
     on_cpu = Releases(builds.distributions(releases.name)[-1], releases.limits)
     if releases.name == "paddle" and framework and framework.gpu_build is False:
         return install(case, on_cpu)
-    facts = _with_installed(case, releases.name)
-    build = min(wanted, key=lambda build: len([*choose.objections(build, facts)]))
-    fix = _making_way(facts, fixes.install_build(facts, build))
+    fix = fixes.another_build(_with_installed(case, releases.name), releases.name, releases.limits, newest)
     unsure = releases.name == "paddle" and not (framework and framework.gpu_build)
     return Fix(fix, OR_CPU(releases=on_cpu) if unsure else "")
 
 
 def another_build(case: Case, name: str, is_cpu_build: bool = False) -> Fix:
-    facts = _with_installed(case, name, is_cpu_build)
-    return _making_way(facts, fixes.another_build(facts, name))
+    return fixes.another_build(_with_installed(case, name, is_cpu_build), name)
 
 
 def over_unlisted(case: Case, draft: Draft) -> Draft:
@@ -121,8 +117,7 @@ def over_unlisted(case: Case, draft: Draft) -> Draft:
     if not build or build.framework not in USUAL_PACKAGES or case.facts.package(build.framework):
         return draft
     facts = replace(_with_installed(case, build.framework), driver=case.facts.driver)
-    fix = _making_way(facts, fixes.install_build(facts, build))
-    return draft._replace(actions=fix.actions)
+    return draft._replace(actions=fixes.install_build(facts, build).actions)
 
 
 def _with_installed(case: Case, name: str, is_cpu_build: bool = False) -> Facts:
@@ -141,19 +136,6 @@ def _with_installed(case: Case, name: str, is_cpu_build: bool = False) -> Facts:
     )
 
 
-def _making_way(facts: Facts, fix: Fix) -> Fix:
-    """pip sees nothing to do between two builds of one version, and a log may not say which version is there."""
-    if not facts.saw("log-only") or not any(isinstance(action, InstallBuild) for action in fix.actions):
-        return fix
-    actions = [
-        replace(action, replaces=tuple(dict.fromkeys((*action.replaces, *USUAL_PACKAGES[action.build.framework]))))
-        if isinstance(action, InstallBuild) and action.build and action.build.framework in USUAL_PACKAGES
-        else action
-        for action in fix.actions
-    ]
-    return fix_of(facts, *actions)
-
-
 def _newer_driver(case: Case, values: dict[str, Any]) -> Fix:
     if "needed" in values:  # an image demands its very CUDA, where a wheel would run on any driver of that series
         paired = cuda.paired_driver(values["needed"], cuda.driver_numbering(case.facts))
@@ -161,7 +143,9 @@ def _newer_driver(case: Case, values: dict[str, Any]) -> Fix:
     needed = "" if case.has("driver-suffices") else case.cuda
     driver = newer_driver(case.facts, needed) if needed else Fix(RULES["log-driver-too-old"].fix)
     keeps_driver = case.has("driver-known") and not case.has("driver-suffices")
-    if not keeps_driver or not choose.best(_with_installed(case, case.framework), case.framework, replacing=True):
+    if not keeps_driver or not choose.best(
+        _with_installed(case, case.framework), case.framework, allow=choose.AS_IT_IS
+    ):
         return driver
     return Fix(Fix(driver.text), OR_BUILD, another_build(case, case.framework))
 

@@ -9,7 +9,7 @@ from ...facts.software import normalised
 from ...findings import Draft, Fix, Manual
 from ...tables import breaks, builds, messages
 from ...tables.breaks import Break, Releases
-from ...tables.versions import major, older, parts, short
+from ...tables.versions import major, older, short
 from ...text import Text
 from . import cures
 from .case import CERTAIN, FRAMEWORKS, LIKELY, POSSIBLE, Case
@@ -152,13 +152,10 @@ def skew(case: Case, event: Event, module: str, caller: str, **details: Any) -> 
     message = SKEW(caller=caller, name=name) if caller else None
     newer = [build for build in builds.all_builds(name) if older(short(version), short(build.version))]
     if newer and major(version):
-        # The last of its major, since a toolkit of that time may not run on the next.
-        target = max(
-            (build for build in newer if major(build.version) == major(newer[-1].version)),
-            key=lambda build: parts(build.version),
-        )
+        # No further than the nearest major, since a toolkit of that time may not run on the next.
+        limits = f">={short(newer[-1].version)},<{major(newer[-1].version) + 1}"
         text = FRAMEWORK_SKEW(name=builds.title(name), version=version, caller=f"`{caller}`" if caller else TOOLKIT)
-        fix = Fix(text, cures.install(case, Releases(name, f">={short(target.version)},<={target.version}")))
+        fix = Fix(text, cures.install(case, Releases(name, limits), newest=True))
     elif name in builds.FRAMEWORKS and not major(version):
         text = FRAMEWORK_SKEW(name=builds.title(name), version=INSTALLED, caller=f"`{caller}`" if caller else TOOLKIT)
         fix = Fix(text, cures.install(case, Releases(name)))
