@@ -52,5 +52,5 @@ setup(
         ],
         "lint": ["ruff", "mypy", "types-tabulate", "types-PyYAML"],
     },
-    entry_points={"console_scripts": ["envcheck = envcheck.cli:main"]},
+    entry_points={"console_scripts": ["envcheck = envcheck.__main__:main"]},
 )

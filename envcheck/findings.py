@@ -99,6 +99,7 @@ class Rule(NamedTuple):
     explanation: Text  # for `envcheck rules CODE`; it has no placeholders
     explains: tuple[str, ...] = ()  # the codes of its symptoms: it takes their place, evidence and severity
     minor: bool = False  # as a note, it is shown only with -v
+    variables: tuple[str, ...] = ()  # those that its check reads, which are then collected into `facts.environment`
     origin: str = FACTS
 
     def found(

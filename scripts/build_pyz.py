@@ -26,7 +26,7 @@ if sys.version_info < ({OLDEST_PYTHON.replace(".", ", ")}):
     sys.stderr.write("envcheck: run this with Python {OLDEST_PYTHON} or later; --python can then name an older one\\n")
     sys.exit(2)
 sys.path[0] = os.path.abspath(sys.path[0])  # Python 3.8 leaves it as it was typed
-sys.exit(__import__("envcheck.cli").cli.main())
+sys.exit(__import__("envcheck.__main__").__main__.main())
 """
 
 

@@ -8,8 +8,14 @@ from __future__ import annotations
 import os
 from typing import BinaryIO, Callable, Iterable, Sequence, Union, cast
 
-from ..result import Result
+from ..errors import InputError
+from ..facts import Facts
+from ..findings import Finding, Skipped
+from ..result import Plan, PlanStep, Result
+from ..version import __version__
 from .judging import Judging
+
+__all__ = ["Facts", "Finding", "InputError", "Plan", "PlanStep", "Result", "Skipped", "__version__", "check", "explain"]
 
 Source = Union[str, bytes, "os.PathLike[str]", BinaryIO]
 

@@ -10,6 +10,7 @@ from ..facts import Facts
 from ..probes import targets
 from ..probes.collect import collect
 from ..probes.options import Options
+from ..rules.discovery import variables
 from .judging import as_iterable
 
 LONGEST_TIMEOUT = 86_400
@@ -34,7 +35,7 @@ def observe(
     if expect_gpus is not None and (gpus or driver.version):
         raise InputError("--expect-gpus counts this machine's GPUs, so it cannot go with a target")
     options = Options(None if python is None else os.fspath(python), run, deep, timeout, expect_gpus, gpus, driver)
-    options = options._replace(imports=_modules(imports, run))
+    options = options._replace(imports=_modules(imports, run), variables=variables())
     if image is None:
         return collect(options, environment, progress=progress)
     if deep or options.imports or expect_gpus is not None:

@@ -14,6 +14,7 @@ from ..probes import targets
 from ..probes.collect import collect_machine
 from ..probes.options import Options
 from ..probes.software import interpreter
+from ..rules.discovery import variables
 from .environments import observe
 from .judging import as_iterable
 
@@ -50,6 +51,7 @@ def _machine(
         raise InputError("--python cannot go with --target-python")
     gpus, driver = targets.target_gpus(as_iterable(target_gpus)), targets.target_driver(target_driver)
     options = Options(None if python is None else os.fspath(python), False, target_gpus=gpus, target_driver=driver)
+    options = options._replace(variables=variables())
     return collect_machine(options, targets.target_python(target_python), target_os)
 
 

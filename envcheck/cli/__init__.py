@@ -11,12 +11,11 @@ from importlib import import_module
 from typing import Sequence
 
 from ..errors import InputError
-from ..findings import EXIT_STATUS
 from ..output.sanitize import one_line
 from . import console
 from .arguments import parse
 
-BAD_INPUT, BY_SIGNAL = 2, 128
+BAD_INPUT, UNKNOWN, BY_SIGNAL = 2, 3, 128
 YOUNG_OBJECTS = 50_000  # between two garbage collections; Python's own is 700
 
 
@@ -49,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return BY_SIGNAL + int(interruption.args[0] if isinstance(interruption, Terminated) else signal.SIGINT)
     except MemoryError:
         console.tell("envcheck: out of memory; see whether `ulimit -v` or the container's limit is very low\n")
-        return EXIT_STATUS["unknown"]
+        return UNKNOWN
     except Exception as error:
         if verbose:
             import traceback
@@ -57,4 +56,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
             console.tell(traceback.format_exc())
         # Python's own exit status, 1, would read as a verdict.
         console.tell(f"envcheck: a bug in envcheck, please report it with the output of -v: {one_line(repr(error))}\n")
-        return EXIT_STATUS["unknown"]
+        return UNKNOWN

@@ -67,7 +67,9 @@ def collect_machine(options: Options, python: str, system: str | None) -> Facts:
         )
         if not gpu_lists:
             return facts
-        facts = replace(facts, hardware=probe_hardware(own, LOCAL), environment=named_variables(os.environ))
+        facts = replace(
+            facts, hardware=probe_hardware(own, LOCAL), environment=named_variables(os.environ, options.variables)
+        )
         return devices.add_devices(facts, gpu_lists[0].result(), gpu_lists[1].result(), inventory)
 
 
@@ -93,7 +95,7 @@ def survey(
         expect_gpus=options.expect_gpus,
         host=replace(host, libstdcxx=inventory.loader.newest_glibcxx()),
         hardware=Hardware() if files.is_image else probe_hardware(host, files),
-        environment=named_variables(environment),
+        environment=named_variables(environment, options.variables),
         python=with_installer(python, environment),
         frameworks=find_frameworks(python, distributions),
     )

@@ -13,8 +13,18 @@ from ..findings import Draft, Rule
 
 Check = Callable[[Facts], Iterable[Draft]]
 
-# A folder or file that is named here is loaded only for facts that it can find something in.
+
+def _has_machine(facts: Facts) -> bool:
+    return not facts.saw("named-files")
+
+
+# A folder or file that is named here is loaded only for facts that it can find something in. A file's row comes first.
 ONLY_FOR: dict[str, Callable[[Facts], object]] = {
+    "driver": _has_machine,
+    "driver.versions": lambda facts: True,
+    "libraries": lambda facts: _has_machine(facts) or facts.frameworks,
+    "machine": _has_machine,
+    "machine.named_files": lambda facts: True,
     "messages": lambda facts: facts.logs,
     "listing": lambda facts: facts.listing or any(one.source == "plan" for one in facts.frameworks),
     "recommendation": lambda facts: False,
@@ -22,23 +32,37 @@ ONLY_FOR: dict[str, Callable[[Facts], object]] = {
 }
 
 
-def checks(facts: Facts) -> list[Check]:
-    left_out = tuple(name for name, applies in ONLY_FOR.items() if not applies(facts))
-    return [value for module in modules(left_out) for name, value in vars(module).items() if name.startswith("check_")]
+def checks(facts: Facts | None = None) -> list[Check]:
+    return [value for module in modules(facts) for name, value in vars(module).items() if name.startswith("check_")]
 
 
-def all_rules() -> dict[str, Rule]:
+def all_rules(facts: Facts | None = None) -> dict[str, Rule]:
     """By code."""
-    members = [member for module in modules() for name, member in vars(module).items() if name.isupper()]
+    members = [member for module in modules(facts) for name, member in vars(module).items() if name.isupper()]
     members += [rule for member in members if isinstance(member, dict) for rule in member.values()]
     return {rule.code: rule for rule in members if isinstance(rule, Rule)}
 
 
+def variables() -> tuple[str, ...]:
+    """Those that the rules for a machine declare."""
+    return tuple(name for rule in all_rules(Facts("live")).values() for name in rule.variables)
+
+
+def modules(facts: Facts | None = None) -> list[ModuleType]:
+    """All of them, or those for these facts."""
+
+    def is_needed(name: str) -> bool:
+        condition = ONLY_FOR.get(name) or ONLY_FOR.get(name.partition(".")[0])
+        return facts is None or condition is None or bool(condition(facts))
+
+    return [import_module(f"envcheck.rules.{name}") for name in module_names("envcheck.rules") if is_needed(name)]
+
+
 @lru_cache(maxsize=None)
-def modules(left_out: tuple[str, ...] = (), package: str = "envcheck.rules") -> list[ModuleType]:
-    found: list[ModuleType] = []
+def module_names(package: str) -> list[str]:
+    """Those in its folders too, as FOLDER.FILE."""
+    found: list[str] = []
     for module in sorted(pkgutil.iter_modules(import_module(package).__path__), key=lambda module: module.name):
-        name = f"{package}.{module.name}"
-        if name.partition(".rules.")[2] not in left_out:
-            found += modules(left_out, name) if module.ispkg else [import_module(name)]
+        inner = module_names(f"{package}.{module.name}") if module.ispkg else []
+        found += [f"{module.name}.{name}" for name in inner] if module.ispkg else [module.name]
     return found

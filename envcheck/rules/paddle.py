@@ -84,6 +84,7 @@ SELECTED_INVALID = Rule(
         "Paddle's own list counts within CUDA_VISIBLE_DEVICES, not within the machine.",
         "Paddle 的这个列表是在 CUDA_VISIBLE_DEVICES 的范围内编号的，而不是整机范围。",
     ),
+    variables=("FLAGS_selected_gpus",),
 )
 
 SELECTED_SOME = Rule(
@@ -116,6 +117,7 @@ ALLOCATOR = Rule(
         "1.7 之前的版本，或设置了 FLAGS_allocator_strategy=naive_best_fit 时，Paddle 会一次预留一大块显存："
         "大小为 FLAGS_initial_gpu_memory_in_mb，否则按 FLAGS_fraction_of_gpu_memory_to_use 的比例。",
     ),
+    variables=("FLAGS_allocator_strategy", INITIAL, FRACTION),
 )
 
 TENSORRT = Rule(

@@ -1,17 +1,18 @@
 import json
 import re
+from importlib import import_module
 from string import Formatter
 
 import pytest
 
-from envcheck.facts import Facts, Listing, Log
+from envcheck.facts import Facts
 from envcheck.findings import CAUSES, SEVERITIES, Rule
 from envcheck.output import terminal
 from envcheck.reports.read import parse_saved
 from envcheck.reports.redact import redact
 from envcheck.reports.ticket import ticket
 from envcheck.rules import all_rules, judge
-from envcheck.rules.discovery import checks, modules
+from envcheck.rules.discovery import checks, module_names, modules
 from envcheck.rules.driver import versions as driver
 from envcheck.text import Text
 from tests.logs.cases import CASES as LOG_CASES
@@ -44,6 +45,7 @@ def test_rule_fires(case, tmp_path):
     said = "\n".join([found[0].subject, found[0].message, found[0].fix, *found[0].evidence, *found[0].commands])
     assert [words for words in case.says if words not in said] == [], shown
     assert_replays(facts, result)
+    assert [check for check in set(checks()) - set(checks(facts)) if list(check(facts))] == [], "see ONLY_FOR"
     pointed_to = {name for check in checks(facts) for draft in check(facts) for name in draft.explained_by}
     assert pointed_to <= {*all_rules(), *CAUSES, ""}
 
@@ -94,7 +96,7 @@ def test_a_rule_that_raises_is_our_bug_and_the_others_still_run(tmp_path, monkey
 
 @pytest.mark.parametrize("mode", ["live", "no-run", "target", "inspect", "log"])
 def test_no_rule_raises_on_empty_facts(mode):
-    for check in checks(Facts(mode, logs=(Log("log"),), listing=Listing())):
+    for check in checks():
         assert all(draft.severity != "error" for draft in check(Facts(mode)))
 
 
@@ -107,8 +109,8 @@ def texts_in(value):
 
 
 def test_every_text_is_translated_with_the_same_placeholders():
-    worded = modules() + modules(package="envcheck.fixes") + modules(package="envcheck.output")
-    worded += modules(package="envcheck.reports")
+    packages = [f"envcheck.{name}" for name in ("rules", "fixes", "output", "reports")]
+    worded = [import_module(f"{package}.{name}") for package in packages for name in module_names(package)]
     texts = {
         text for module in worded for name, value in vars(module).items() if name.isupper() for text in texts_in(value)
     }

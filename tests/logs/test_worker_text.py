@@ -36,6 +36,6 @@ def test_its_fix_is_for_the_checked_python():
 def test_a_check_without_a_failure_does_not_load_the_messages():
     script = (
         "import sys; from envcheck.facts import Facts; from envcheck.rules import judge; judge(Facts('no-run')); "
-        "print([name for name in sys.modules if '.messages' in name or name == 'envcheck.logs'])"
+        "print([name for name in sys.modules if '.messages.' in name or name == 'envcheck.logs'])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -10,7 +10,7 @@ from envcheck.facts.codec import to_json
 from envcheck.probes.machine.host import VARIABLES
 from envcheck.queries.visible import select
 from envcheck.reports.redact import redact
-from envcheck.rules import judge
+from envcheck.rules import discovery, judge
 from envcheck.tables import load
 from tests.simulator import uuid
 
@@ -196,8 +196,9 @@ def test_the_public_sites_stay():
 
 
 def test_a_variable_that_we_collect_keeps_its_name_and_any_other_loses_it():
-    facts = redact(Facts("live", environment=dict.fromkeys([*VARIABLES, "ACME_DOOR"], "2")))
-    assert list(facts.environment) == [*VARIABLES, "word-1"]
+    collected = [*VARIABLES, *discovery.variables()]
+    facts = redact(Facts("live", environment=dict.fromkeys([*collected, "ACME_DOOR"], "2")))
+    assert list(facts.environment) == [*collected, "word-1"]
     assert facts.environment["word-1"] == "token-1"
 
 

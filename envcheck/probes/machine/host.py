@@ -16,21 +16,20 @@ from ..files import Files
 FAMILIES = ("ubuntu", "debian", "rhel", "suse", "arch")
 RHEL_KIN = ("fedora", "centos", "amzn", "openeuler", "kylin", "anolis", "alinux", "tencentos")
 SCHEDULERS = {"SLURM_JOB_ID": "Slurm", "PBS_JOBID": "PBS", "LSB_JOBID": "LSF", "SGE_TASK_ID": "Grid Engine"}
+# Those that probes, plans and reports use. One that only a rule reads is declared by that rule.
 VARIABLES = """
     CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER CUDA_HOME CUDA_PATH CUDA_MODULE_LOADING CUDA_LAUNCH_BLOCKING
-    CUDA_FORCE_PTX_JIT CUDA_FORCE_JIT CUDA_DISABLE_PTX_JIT CUDA_DISABLE_JIT CUDA_MPS_PIPE_DIRECTORY
-    NVIDIA_VISIBLE_DEVICES NVIDIA_DRIVER_CAPABILITIES NVIDIA_REQUIRE_CUDA NVIDIA_DISABLE_REQUIRE
+    CUDA_MPS_PIPE_DIRECTORY NVIDIA_VISIBLE_DEVICES NVIDIA_DRIVER_CAPABILITIES
     NCCL_P2P_DISABLE NCCL_P2P_LEVEL NCCL_SHM_DISABLE NCCL_IB_DISABLE NCCL_CUMEM_HOST_ENABLE NCCL_NVLS_ENABLE NCCL_NET
     LD_LIBRARY_PATH LD_PRELOAD PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION
-    FLAGS_selected_gpus FLAGS_allocator_strategy FLAGS_fraction_of_gpu_memory_to_use FLAGS_initial_gpu_memory_in_mb
     FLAGS_gpu_memory_limit_mb FLAGS_cuda_dir FLAGS_cudnn_dir FLAGS_nccl_dir
 """.split()  # noqa: SIM905
 
 
-def named_variables(environment: Mapping[str, str]) -> dict[str, str]:
+def named_variables(environment: Mapping[str, str], of_rules: tuple[str, ...]) -> dict[str, str]:
     """The only ones that reach a report."""
     of_frameworks = (name for one in descriptions().values() for name in one.table.get("cpu_variables", ()))
-    return {name: environment[name] for name in (*VARIABLES, *of_frameworks) if name in environment}
+    return {name: environment[name] for name in (*VARIABLES, *of_rules, *of_frameworks) if name in environment}
 
 
 def probe_host(environment: Mapping[str, str], files: Files) -> Host:

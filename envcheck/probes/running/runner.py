@@ -50,8 +50,8 @@ class Runner:
     ) -> Answer:
         """Run workers/<script>.py, by default in envcheck's own Python. A variable set to None is removed."""
         # The checked Python is left as it is. Ours may cache: uv installs no bytecode, and pynvml is slow to compile.
-        untouched = {"PYTHONDONTWRITEBYTECODE": "1"} if python else {}
-        wanted = {**self.environment, **untouched, "PYTHONSAFEPATH": None, **(variables or {})}
+        own: dict[str, str | None] = {"PYTHONDONTWRITEBYTECODE": "1"} if python else {"PYTHONPATH": None}
+        wanted = {**self.environment, **own, "PYTHONSAFEPATH": None, **(variables or {})}
         environment = {name: value for name, value in wanted.items() if value is not None}
         path = os.path.join(WORKERS, f"{script}.py")
         # Our own workers need no site-packages, and are quicker and safer without its .pth files.

@@ -42,6 +42,7 @@ JIT_SETTING = Rule(
         "CUDA_FORCE_PTX_JIT 使驱动忽略机器码，CUDA_DISABLE_PTX_JIT 使驱动忽略 PTX。",
     ),
     explains=(*FRAMEWORK_CODES, FILE_LACKS.code, "framework-op-failed"),
+    variables=("CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT", "CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"),
 )
 
 PREDATES = Rule(

@@ -149,6 +149,7 @@ REQUIREMENT = Rule(
         "NVIDIA's base images set NVIDIA_REQUIRE_CUDA, which the runtime checks before it starts a container.",
         "NVIDIA 的基础镜像设置了 NVIDIA_REQUIRE_CUDA，运行时会在启动容器前检查它。",
     ),
+    variables=("NVIDIA_REQUIRE_CUDA", "NVIDIA_DISABLE_REQUIRE"),
 )
 
 NO_COMPUTE = Rule(
