@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..facts import Facts, Framework, Python
 from ..findings import Fix, Manual
 from ..queries import editions, listed, pins
-from ..tables import builds, gpus, libraries
+from ..tables import builds, gpus, libraries, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import major, older, parts, short
@@ -119,6 +119,9 @@ def new_environment(facts: Facts, framework: str, python: str) -> tuple[Facts, s
 
 def _index(facts: Facts, build: Build) -> tuple[str, ...]:
     """None where the default index has the build, so that the user's own mirror serves it."""
+    if facts.saw("log-only") and not facts.host.system:  # it may be Windows, where the default index has CPU builds
+        twins = (one for one in builds.all_builds(build.framework) if "windows" in one.systems)
+        build = next((one for one in twins if (one.version, one.flavour) == (build.version, build.flavour)), build)
     system = "windows" if facts.host.system == "windows" else "linux"
     return tuple(build.pip_arguments.format(system=system).split())
 
@@ -223,6 +226,15 @@ def companion(facts: Facts, framework: str, package: str) -> Fix | None:
     from_vendor = build is not None and own is not None and "+" in own.version
     index = tuple(build.pip_arguments.split()) if build and from_vendor else ()
     return fix_of(facts, Install((f"{package}=={version}",), index=index))
+
+
+def release_for_cudnn(facts: Facts, name: str) -> Fix | None:
+    """Of a package that is no framework: the nearest later release that is built for the cuDNN which is there."""
+    package = facts.package(name)
+    wanted = {copy.soname for copy in facts.libraries if copy.family == "cudnn" and copy.origin == "pip"}
+    later = [one for one in wheels.releases(name) if package and older(package.version, one.version)]
+    fitting = [one for one in later if wanted.intersection(one.links) and name in wheels.built_on()]
+    return fix_of(facts, Install((fitting[-1].requirement,))) if fitting else None
 
 
 def reinstall(facts: Facts, package: str) -> Fix:

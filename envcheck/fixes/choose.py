@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Iterator, NamedTuple, Sequence
 
 from ..facts import Facts, Framework, Gpu
-from ..queries import architectures, demands, editions
+from ..queries import architectures, demands
 from ..specifiers import allows, parse
 from ..tables import breaks, builds, cuda, gpus, libraries, wheels
 from ..tables.builds import Build
@@ -33,7 +34,7 @@ def candidates(
 ) -> Iterator[Build]:
     """The builds that could replace the installed one, the best first. With `newest`, as if none were installed."""
     installed = None if newest else facts.framework(name)
-    known = [*builds.all_builds(name), *editions.builds_of_release(facts, name)]
+    known = [*builds.all_builds(name), *_beyond_catalogue(facts, name)]
     weighed = [(build, {one.kind for one in objections(build, facts)}) for build in known]
     if any("jit" in kinds for build, kinds in weighed if is_installed(build, installed)):
         allow = [kinds for kinds in allow if "jit" not in kinds]
@@ -46,6 +47,21 @@ def candidates(
             if not any(cuda.past_branch(driver_for(build, facts), branch) for branch in last)
         ]
         yield from sorted(suiting, key=lambda build: _cost(build, facts, installed))
+
+
+def _beyond_catalogue(facts: Facts, name: str) -> Iterator[Build]:
+    """The GPU builds of an installed release that the catalogue lacks: each is taken to be like the last before it."""
+    installed, known = facts.framework(name), description(name)
+    version = short(installed.version, 3) if installed and known.has_one_build_each else ""
+    here = [build for build in builds.all_builds(name) if builds.platform(facts.host) in build.systems]
+    if not version or any(parts(build.version) == parts(version) for build in builds.all_builds(name)):
+        return
+    for edition in (edition for edition in known.editions if edition.has_release(version)):
+        earlier = (one for one in here if one.distribution == edition.distribution and older(one.version, version))
+        for last in islice(earlier, 1):
+            floors = {extra: [pin.replace("==", ">=") for pin in pins] for extra, pins in last.extras.items()}
+            python = short(facts.python.version)
+            yield last._replace(version=version, pythons=[python], archs_from="preset", extras=floors, requires=())
 
 
 def is_within(build: Build, specifier: str) -> bool:

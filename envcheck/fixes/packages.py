@@ -10,7 +10,7 @@ from ..queries import imports
 from ..specifiers import Requirement, allows, combined, parse
 from ..tables import breaks
 from ..text import Text, joined
-from . import builds, choose
+from . import builds
 from .actions import AddStartupLine, Install
 from .steps import fix_of
 
@@ -88,8 +88,6 @@ def cure(facts: Facts, row: breaks.Break) -> Fix:
         return fix_of(facts, AddStartupLine(imports.startup_file(row), f"import {row.import_first}", why))
     framework = facts.framework(row.cure.name)
     if framework and framework.gpu_build is not False:
-        build = choose.best(facts, framework.name)
-        cures = build is not None and row.cure.holds(build.version)
-        return builds.install_build(facts, build) if build and cures else Fix(builds.NO_BUILD(title=str(row.cure)))
+        return builds.another_build(facts, framework.name, row.cure.limits)
     name = next((name for name in row.cure.distributions if facts.package(name)), row.cure.distributions[0])
     return install(facts, [name + row.cure.limits, *row.along])

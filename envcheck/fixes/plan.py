@@ -40,14 +40,14 @@ def plan(
     at_first = {_key(draft): must_fix(draft) for draft in drafts}
     done: list[Action] = []
     cured_by: dict[Key, tuple[Action, ...]] = {}
-    predicted, current = facts, _held_back(facts, drafts)
+    predicted, current = facts, _with_libraries_waiting(facts, drafts)
     for _ in range(MOST_ROUNDS):
         wanted = [
             one
             for one in current
             if must_fix(one) or at_first.get(_key(one), one.severity != NOTE and not is_ignored(one))
         ]
-        chosen = min((one for one in wanted if _can_follow(one.planned, done)), key=_turn, default=None)
+        chosen = min((one for one in wanted if _can_follow(one.planned, done)), key=_priority, default=None)
         if chosen is None:
             break
         # No rule can say what a log would show next time: its findings stay until their own actions are done.
@@ -55,23 +55,25 @@ def plan(
         done += [action for action in chosen.actions if action not in done]
         cured = [one for one in current if one.planned and set(one.planned) <= set(done)]
         predicted = _after(predicted, chosen.actions, cured)
-        later = _held_back(predicted, judge(predicted)) + from_logs
+        later = _with_libraries_waiting(predicted, judge(predicted)) + from_logs
         gone = set(map(_key, current)) - set(map(_key, later))
         for key in gone | {_key(chosen)}:
             cured_by[key] = (*cured_by.get(key, ()), *chosen.actions)
         current = later
     steps = list(merge(facts, done))
     left = {_key(draft): draft for draft in current}
-    agreed = [_agreed(draft, left.get(_key(draft)), cured_by, steps, done) for draft in drafts]
+    agreed = [_with_steps_as_fix(draft, left.get(_key(draft)), cured_by, steps, done) for draft in drafts]
     cures = [[one for one in drafts if {*step.actions} & {*cured_by.get(_key(one), ())}] for step in steps]
-    return Outcome(list(zip(steps, cures)), agreed, predicted, [_fitted(draft, done) for draft in current])
+    return Outcome(
+        list(zip(steps, cures)), agreed, predicted, [_without_clashing_fix(draft, done) for draft in current]
+    )
 
 
 def _key(draft: Draft) -> Key:
     return draft.code, draft.package, draft.subject
 
 
-def _held_back(facts: Facts, drafts: list[Draft]) -> list[Draft]:
+def _with_libraries_waiting(facts: Facts, drafts: list[Draft]) -> list[Draft]:
     """A gigabyte of libraries is of no use to a build that runs on none of the GPUs, and that no action replaces."""
     everywhere = {gpu.id for gpu in facts.visible_gpus}
     stuck = (one for one in drafts if one.cause == "arch-not-built" and one.severity == ERROR and not one.planned)
@@ -82,7 +84,7 @@ def _held_back(facts: Facts, drafts: list[Draft]) -> list[Draft]:
     ]
 
 
-def _turn(draft: Draft) -> int:
+def _priority(draft: Draft) -> int:
     """A variable may make a new build needless, and a driver decides which one. The build decides the libraries."""
     if all(isinstance(action, (InstallDriver, SetVariable)) for action in draft.actions):
         return 0
@@ -130,7 +132,7 @@ def _failure(run: Run) -> object:
     return (run.kind, run.package, run.setting, run.failure.name, run.failure.status) if run.failure else run
 
 
-def _agreed(
+def _with_steps_as_fix(
     draft: Draft,
     left: Draft | None,
     cured_by: dict[Key, tuple[Action, ...]],
@@ -140,8 +142,8 @@ def _agreed(
     """The finding, with the steps that cure it as its fix; or if it stays, with the fix that it will then have."""
     actions = cured_by.get(_key(draft), ())
     if not actions:
-        fitted = _fitted(left or draft, done)
-        return draft._replace(fix=fitted.fix, actions=fitted.actions)
+        remaining = _without_clashing_fix(left or draft, done)
+        return draft._replace(fix=remaining.fix, actions=remaining.actions)
     own = [step for step in steps if {*step.actions} & {*actions}]
     taken = tuple(action for step in own for action in step.actions)
     drivers = {action for action in done if isinstance(action, InstallDriver)}
@@ -150,7 +152,7 @@ def _agreed(
     return draft._replace(fix=sentences(*(step.text for step in own)), actions=taken)
 
 
-def _fitted(draft: Draft, done: Sequence[Action]) -> Draft:
+def _without_clashing_fix(draft: Draft, done: Sequence[Action]) -> Draft:
     """A fix that the plan leaves out has commands only if they can follow the plan."""
     clashes = any(undoes(action, earlier) for action in draft.planned for earlier in done if action != earlier)
     return draft._replace(actions=()) if clashes else draft

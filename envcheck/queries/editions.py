@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from ..facts import Facts, Framework
-from ..tables import builds, libraries
-from ..tables.builds import Build
 from ..tables.frameworks import Edition, description
-from ..tables.versions import major, older, parts, short
+from ..tables.versions import major
 
 
 def installed(facts: Facts, framework: str) -> list[Edition]:
@@ -26,45 +24,6 @@ def clashing(facts: Facts, framework: str) -> list[Edition]:
 def listed_cudnn(framework: str, version: str, cuda: str) -> str:
     rows = description(framework).rows("releases", version)
     return next((row.get("cudnn", "") for row in rows if major(cuda) in (0, major(row["cuda"]))), "")
-
-
-def builds_of_release(facts: Facts, name: str) -> list[Build]:
-    """The GPU builds of the installed release, where the table of builds lacks it. They are taken to be like those of
-    the last release before it that was measured."""
-    installed = facts.framework(name)
-    if not installed or any(parts(build.version) == parts(installed.version) for build in builds.all_builds(name)):
-        return []
-    rows = description(name).rows("releases", installed.version, facts.host.system)
-    systems = [facts.host.system or "linux"]
-    return [
-        Build(
-            framework=name,
-            version=short(installed.version, 3),
-            flavour="",
-            cuda=row["cuda"],
-            cudnn=row.get("cudnn", ""),
-            pythons=[short(facts.python.version)],
-            systems=systems,
-            archs=row["archs"].split(),
-            archs_from="preset",
-            pip_arguments="",
-            advised_cuda="",
-            default_index=systems,
-            distribution=edition.distribution,
-            extras=_extras(name, edition, installed.version, row),
-        )
-        for row in {major(row["cuda"]): row for row in reversed(rows)}.values()
-        if (edition := description(name).cuda_edition(row["cuda"]))
-    ]
-
-
-def _extras(name: str, edition: Edition, version: str, row: dict[str, str]) -> dict[str, list[str]]:
-    """The pins of an unmeasured release's extras are not known, but their names are."""
-    opened = (one["family"] for one in description(name).rows("opens", version) if one.get("required"))
-    wheels = filter(None, dict.fromkeys(libraries.pip_name(family, row["cuda"]) for family in opened))
-    floor = f">={row['cudnn']},<{major(row['cudnn']) + 1}" if "cudnn" in row else ""
-    pins = [wheel + floor * ("cudnn" in wheel) for wheel in wheels]
-    return {} if older(version, edition.extras_since) else dict.fromkeys(edition.extras, pins)
 
 
 def preload_line(facts: Facts, framework: Framework) -> str:

@@ -16,28 +16,10 @@ from ..queries import states
 from ..tables.versions import major
 from ..text import Text, size
 from .driver.visibility import seen_by_one_program
-from .libraries.editions import overlap
 from .libraries.loading import OTHER_NAME, described
 from .machine.sharing import memory_line
 
 INITIAL, FRACTION = "FLAGS_initial_gpu_memory_in_mb", "FLAGS_fraction_of_gpu_memory_to_use"
-
-BOTH = Rule(
-    "both-paddles-installed",
-    "cpu-build",
-    ERROR,
-    Text(
-        "paddlepaddle and paddlepaddle-gpu are both installed, and their files are mixed",
-        "同时安装了 paddlepaddle 和 paddlepaddle-gpu，两者的文件混在了一起",
-    ),
-    Text("Remove both, then install one.", "先把两者都卸载，再安装其中一个。"),
-    Text(
-        "Both own the folder `paddle`, so the last one installed wins, and removing one breaks the other. If the GPU "
-        "build won, this is a warning.",
-        "两者共用 `paddle` 目录：后安装的覆盖先安装的，卸载其中一个会破坏另一个。若生效的是 GPU 版本，则为警告。",
-    ),
-    explains=("framework-cpu-build", "package-damaged"),
-)
 
 AVX = Rule(
     "cpu-lacks-avx",
@@ -141,12 +123,6 @@ TENSORRT = Rule(
 )
 NO_TENSORRT = Text("finds none", "找不到 TensorRT 的库")
 OTHER_TENSORRT = Text("loads {version}", "加载的是 {version}")
-
-
-def check_both_paddles(facts: Facts) -> Iterator[Draft]:
-    framework = facts.framework("paddle")
-    if framework:
-        yield from overlap(facts, framework, BOTH)
 
 
 def check_paddle_host(facts: Facts) -> Iterator[Draft]:

@@ -700,13 +700,13 @@ PACKAGES = [
     ),
     Case("framework-cpu-build", replace(IMAGE, packages=[paddle(), torch(cuda=None)]), IMAGE, "pass", severity="note"),
     Case(
-        "both-paddles-installed",
+        "editions-overlap",
         Machine(packages=[paddle(), paddle(cuda=None)]),
         replace(STATIC, packages=[paddle(), Package("paddleocr", "2.10.0")]),
         says=("uninstall -y paddlepaddle-gpu paddlepaddle", "CPU build is in effect"),
     ),
     Case(
-        "both-paddles-installed",
+        "editions-overlap",
         Machine(packages=[paddle(cuda=None), paddle()]),
         replace(STATIC, packages=[paddle(cuda=None)]),
         instead="framework-cpu-build",

@@ -44,7 +44,9 @@ def environment(card, driver, python):
 
 
 def explained(card, driver, python, log):
-    return build_in(commands(explain(f"GPU: {card}\nDriver Version: {driver}\nPython version: {python}\n{log}\n")))
+    return build_in(
+        commands(explain(f"OS: Ubuntu 22.04\nGPU: {card}\nDriver Version: {driver}\nPython version: {python}\n{log}\n"))
+    )
 
 
 @pytest.mark.parametrize("name", CPU_BUILDS)
@@ -71,3 +73,13 @@ def test_the_four_commands_choose_one_build(machine, name):
 def test_a_missing_framework_gets_the_recommended_build(machine, name):
     recommended = build_in(recommend(environment(*machine), "en", [name]).commands)
     assert explained(*machine, f"ModuleNotFoundError: No module named '{name}'") == recommended
+
+
+@pytest.mark.parametrize("machine", MACHINES[::3], ids="-".join)
+def test_a_log_that_may_be_from_windows_gets_torch_from_its_own_index(machine):
+    card, driver, python = machine
+    log = (
+        f"GPU: {card}\nDriver Version: {driver}\nPython version: {python}\nModuleNotFoundError: No module named 'torch'"
+    )
+    version, flavour = build_in(commands(explain(log)))
+    assert (version, bool(flavour)) == (build_in(recommend(environment(*machine), "en", ["torch"]).commands)[0], True)

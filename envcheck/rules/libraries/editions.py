@@ -9,8 +9,7 @@ from typing import Any, Iterator
 from ...facts import Facts, Framework
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes import builds as fixes
-from ...fixes.actions import Install, SetVariable
-from ...fixes.steps import fix_of
+from ...fixes.actions import SetVariable
 from ...queries import editions, pins, states, support
 from ...specifiers import allows, parse
 from ...tables import builds, cuda, libraries
@@ -144,41 +143,40 @@ def _cpu_build_severity(facts: Facts, name: str) -> str:
 
 def check_editions(facts: Facts) -> Iterator[Draft]:
     for framework in facts.frameworks:
-        if framework.name != "paddle":  # it has a code of its own
-            yield from overlap(facts, framework, CLASH)
-
-
-def overlap(facts: Facts, framework: Framework, rule: Rule) -> Iterator[Draft]:
-    clashing = editions.clashing(facts, framework.name)
-    if not any(edition.device in ("cuda", "") for edition in clashing):
-        return
-    packages = [package for edition in clashing if (package := facts.package(edition.distribution))]
-    for_two_cudas = len({edition.cuda for edition in clashing if edition.cuda}) > 1
-    install = _one_edition(facts, framework, clashing)
-    yield rule.found(
-        framework.name,
-        package=framework.name,
-        severity=WARNING if framework.gpu_build and not for_two_cudas else ERROR,
-        fix=Fix(rule.fix, install),
-        evidence=[
-            ", ".join(f"{package.name} {package.version}" for package in packages),
-            "" if framework.gpu_build is None or for_two_cudas else IN_EFFECT[framework.gpu_build],
-        ],
-        rank=-1 if for_two_cudas else 0,
-        names=joined((package.name for package in packages), AND),
-    )
+        clashing = editions.clashing(facts, framework.name)
+        if not any(edition.device in ("cuda", "") for edition in clashing):
+            continue
+        packages = [package for edition in clashing if (package := facts.package(edition.distribution))]
+        for_two_cudas = len({edition.cuda for edition in clashing if edition.cuda}) > 1
+        yield CLASH.found(
+            framework.name,
+            package=framework.name,
+            severity=WARNING if framework.gpu_build and not for_two_cudas else ERROR,
+            fix=Fix(CLASH.fix, _one_edition(facts, framework, clashing)),
+            evidence=[
+                ", ".join(f"{package.name} {package.version}" for package in packages),
+                "" if framework.gpu_build is None or for_two_cudas else IN_EFFECT[framework.gpu_build],
+            ],
+            rank=-1 if for_two_cudas else 0,
+            names=joined((package.name for package in packages), AND),
+        )
 
 
 def _one_edition(facts: Facts, framework: Framework, clashing: list[Edition]) -> Fix:
-    """The GPU edition in the release that the user chose for it, if that suits the machine."""
+    """The GPU edition in the release that the user chose for it."""
     build = builds.known(framework)
     if build and not any(edition.cuda for edition in clashing):
         return fixes.install_build(facts, build)
     fitting = (one for one in clashing if one.device in ("cuda", "") and cuda.driver_runs(facts, one.cuda))
     by_libraries = sorted(fitting, key=lambda one: not facts.package(libraries.pip_name("cublas", one.cuda)))
     chosen = facts.package(by_libraries[0].distribution) if by_libraries else None
-    wanted = replace(framework, version=chosen.version if chosen else framework.version, gpu_build=False)
+    return _anew(facts, framework, chosen.version if chosen else framework.version)
+
+
+def _anew(facts: Facts, framework: Framework, version: str) -> Fix:
+    """This release's GPU build with all its parts, or the nearest that suits the machine."""
     others = tuple(one for one in facts.frameworks if one is not framework)
+    wanted = replace(framework, version=version, gpu_build=False)
     return fixes.another_build(replace(facts, frameworks=(*others, wanted)), framework.name)
 
 
@@ -194,7 +192,7 @@ def check_parts(facts: Facts) -> Iterator[Draft]:
                 framework.name,
                 package=framework.name,
                 severity=NOTE if states.ops_passed_anywhere(facts, framework.name) else ERROR,
-                fix=_one_release(facts, framework, edition),
+                fix=_anew(facts, framework, framework.version),
                 evidence=[joined(installed)],
                 rank=-1,
                 title=builds.title(framework.name),
@@ -212,14 +210,3 @@ def _are_of_one_release(facts: Facts, framework: Framework, edition: Edition) ->
     is_lenient = all(older(version, lenient_before) for version in versions.values())
     are_equal = is_lenient or len(set(map(parts, versions.values()))) == 1
     return are_equal and all(allows(wish.specifier, versions[wish.name]) for wish in wishes)
-
-
-def _one_release(facts: Facts, framework: Framework, edition: Edition) -> Fix:
-    """Bring every part to the release of the framework's own package, which programs are written for."""
-    if not edition.has_release(framework.version):
-        return fixes.another_build(facts, framework.name)
-    from_wheels = any(
-        not need.found or need.found.origin == "pip" for need in facts.needs if need.package == framework.name
-    )
-    requirement = (edition.requirement if from_wheels else edition.plain_requirement)(framework.version)
-    return fix_of(facts, Install((requirement,)))

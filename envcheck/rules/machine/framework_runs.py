@@ -19,7 +19,6 @@ from .runs import DRIVER_CAUSES
 USUAL_CAUSES = {"cuDNN": "cudnn-mismatch", "cuBLAS": "library-conflict"}
 # What can make an op fail without naming itself.
 VAGUE_CAUSES = ("driver-too-old", "arch-not-built", "ptx-too-new", "library-missing", "library-conflict")
-TWO_EDITIONS = ("both-paddles-installed", "editions-overlap")
 IMPORT_CAUSES = {
     "host-abi": ("host-abi",),
     "library-conflict": ("library-conflict",),
@@ -95,7 +94,7 @@ def check_imports(facts: Facts) -> Iterator[Draft]:
             continue
         text = failure_text(run, step)
         cause = cause_in(text)
-        known = [*IMPORT_CAUSES.get(cause, ()), *TWO_EDITIONS, "module-shadowed", "package-damaged"]
+        known = [*IMPORT_CAUSES.get(cause, ()), "editions-overlap", "module-shadowed", "package-damaged"]
         known += [code for pattern, code in IMPORT_WORDS.items() if re.search(pattern, text, re.IGNORECASE)]
         found = cause_of(facts, run)
         by_hand = Manual(shell.pip(facts, "check"), f'{shell.python(facts)} -c "import {framework.name}"')
@@ -129,7 +128,7 @@ def check_ops(facts: Facts) -> Iterator[Draft]:
 
 def _on_cpu(facts: Facts, run: Run, step: Step) -> Draft:
     cause = cause_in(failure_text(run, step))  # on Windows, a GPU build asks for cuDNN and the driver even here
-    known = [cause, "host-abi", "python-package-too-new", *TWO_EDITIONS, "module-shadowed"]
+    known = [cause, "host-abi", "python-package-too-new", "editions-overlap", "module-shadowed"]
     return CPU_OP_FAILED.found(
         run.kind,
         package=run.kind,
@@ -153,7 +152,7 @@ def _on_gpu(facts: Facts, run: Run, step: Step, gpu: Gpu, layer: str) -> Draft:
     if step.status == "wrong":  # a library that is missing or unfit to load gives an error, not wrong numbers
         known = ["arch-not-built", "library-wrong-major", *(["cudnn-mismatch"] if layer == "cuDNN" else [])]
     if step.name == "devices":  # Paddle reports any fault of the driver as "no GPU"
-        known = [cause, "driver-too-old", "driver-mismatch", *TWO_EDITIONS, "stub-on-path"]
+        known = [cause, "driver-too-old", "driver-mismatch", "editions-overlap", "stub-on-path"]
     if re.search(r"numpy", text, re.IGNORECASE):
         known.append("python-package-too-new")
     evidence: list[Words] = [KERNELS_RAN if states.kernels_passed(facts, gpu) else "", *quoted(run, step)]
