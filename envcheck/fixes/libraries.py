@@ -1,4 +1,4 @@
-"""Fixes that bring a CUDA library to where a package looks for it, for good and without root."""
+"""Who supplies a library that a package lacks, and how the package comes to find it."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from ..specifiers import allows, parse
 from ..tables import builds, libraries, loading
 from ..tables.frameworks import description
 from ..tables.versions import differ, major, older, short
-from ..text import Text, sentences
+from ..text import Text, Words
 from . import extras, shell
-from .actions import Expose, Install
-from .builds import another_build
+from .actions import SYSTEM_INSTALLERS, Expose, Install, InstallSystemPackage
+from .builds import another_build, release_for_cudnn
 from .installer import is_condas
 from .linking import BEFORE_LINKS
 from .steps import fix_of
@@ -29,26 +29,65 @@ OLDER_CUDA = Text(
     "No cuDNN for this CUDA supports the GPU. Install a build of {package} for an older CUDA.",
     "适用于该 CUDA 版本的 cuDNN 都不支持此显卡。请安装基于较旧 CUDA 的 {package}。",
 )
+LATER_RELEASES = Text("Later releases do not need it.", "之后的版本不再需要它。")
+OTHER_SYSTEMS = Text(
+    "With dnf or yum it is {rhel}, and with conda {conda}.", "在 dnf 或 yum 中它叫 {rhel}，在 conda 中叫 {conda}。"
+)
 ANY_LIBRARY = Text(
     "Install the {library} that the package was built for, and put its folder on {variable}.",
     "请安装与该软件包编译时一致的 {library}，并把其目录加入 {variable}。",
 )
 
 
-def supply(facts: Facts, needs: Sequence[Need], version: str = "") -> Fix:
-    """For needs that are unmet, or met by the wrong library. `version` is the CUDA; by default each package's own."""
+def supply(facts: Facts, needs: Sequence[Need], cuda: str = "") -> Fix:
+    """For needs that are unmet or met by the wrong library, whether a probe, a list or a log shows them.
+
+    `cuda` is the version to supply for; by default each package's own.
+    """
+    facts = replace(facts, needs=(*facts.needs, *(need for need in needs if need not in facts.needs)))
     actions: list[Action] = []
-    unknown = []
+    remarks: list[Words] = []
     for package, family in dict.fromkeys((need.package, need.family) for need in needs):
         need = next(one for one in needs if (one.package, one.family) == (package, family))
-        copy = next(iter(fitting_copies(facts, need)), None)
-        found = _by_extra(facts, need) or (
-            [_expose(facts, need, copy)] if copy else _install(facts, need, version or _cuda_for(facts, need))
-        )
-        unknown += [] if found or libraries.title(family) in unknown else [libraries.title(family)]
-        actions += [action for action in found if action not in actions]
-    variable = shell.library_variable(facts.host)
-    return fix_of(facts, *actions, remark=sentences(*(ANY_LIBRARY(library=one, variable=variable) for one in unknown)))
+        is_systems = bool(libraries.system_packages(family))
+        fix = _from_system(facts, need) if is_systems else _from_nvidia(facts, need, cuda or _cuda_for(facts, need))
+        actions += fix.actions
+        remarks.append(fix.text)
+    return fix_of(facts, *dict.fromkeys(actions), remark=Fix(*dict.fromkeys(remarks)).text)
+
+
+def _from_nvidia(facts: Facts, need: Need, cuda: str) -> Fix:
+    is_own_pin = any(pins.is_wheel_of(name, need.family) for name in pins.pinned(facts, need.package))
+    later = (
+        release_for_cudnn(facts, need.package) if facts.listing and need.family == "cudnn" and not is_own_pin else None
+    )
+    if later:  # a list has one cuDNN for all of its packages
+        return Fix(*later.actions)
+    copy = next(iter(fitting_copies(facts, need)), None)
+    actions = _by_extra(facts, need) or ([expose(facts, need, copy)] if copy else _install(facts, need, cuda))
+    anyhow = ANY_LIBRARY(library=libraries.title(need.family), variable=shell.library_variable(facts.host))
+    return Fix(*actions) if actions else Fix(anyhow)
+
+
+def _from_system(facts: Facts, need: Need) -> Fix:
+    """The distribution's own package, if it has one. A conda user without root is better served by conda."""
+    host, packages = facts.host, libraries.system_packages(need.family)
+    family = "debian" if host.os_family == "ubuntu" else host.os_family
+    if not family and facts.saw("log-only") and "debian" in packages:
+        others = OTHER_SYSTEMS(rhel=packages["rhel"], conda=packages["conda"])
+        return Fix(InstallSystemPackage(packages["debian"], "debian", need.family), others)
+    if family in SYSTEM_INSTALLERS and family in packages and (facts.python.kind != "conda" or host.root):
+        return Fix(InstallSystemPackage(packages[family], family, need.family))
+    if need.family in ("ssl", "crypto") and facts.framework(need.package):
+        other = another_build(facts, need.package)
+        return Fix(LATER_RELEASES, *other.actions) if other.actions else Fix(LATER_RELEASES, other)
+    return Fix(*system_library_from_conda(facts, need, packages["conda"]))
+
+
+def system_library_from_conda(facts: Facts, need: Need, package: str) -> list[Action]:
+    folder = "" if facts.python.kind == "conda" else _own_folder(facts, "system")
+    library = Library(need.family, f"{folder or facts.python.prefix}/lib/{need.names[0]}", origin="conda")
+    return [Install((package,), folder=folder, conda=True), Expose(library, put_first=True, package=need.package)]
 
 
 def _by_extra(facts: Facts, need: Need) -> list[Action]:
@@ -68,17 +107,12 @@ def _by_extra(facts: Facts, need: Need) -> list[Action]:
     return [extras.install_extra(facts, framework)]
 
 
-def install_library(facts: Facts, package: str, family: str, version: str = "") -> Fix:
-    """Supply a library by its family, for when only a log shows the need."""
-    known = [need for need in facts.needs if (need.package, need.family) == (package, family)]
-    return supply(facts, known or [Need(package, family, ())], version)
-
-
 def for_gpus(facts: Facts, package: str, family: str) -> Fix:
     """For a library that has no code for a GPU. Where cuDNN has dropped it, the last release that has not."""
-    loaded = next((need for need in _of_family(facts, package, family) if need.found), None)
+    needs = _of_family(facts, package, family) or [Need(package, family, ())]
+    loaded = next((need for need in needs if need.found), None)
     if family != "cudnn" or not loaded or not loaded.found:
-        return install_library(facts, package, family)
+        return supply(facts, needs)
     cuda = loaded.found.cuda or _cuda_for(facts, loaded)
     version = libraries.cudnn_wheel(loaded.found.version, cuda, facts.host.system)
     if not version or not supports_gpus(facts, version):
@@ -86,10 +120,6 @@ def for_gpus(facts: Facts, package: str, family: str) -> Fix:
     if loaded.found.package != libraries.pip_name(family, cuda) or not facts.package(loaded.found.package):
         return supply(facts, [loaded], cuda)
     return fix_of(facts, Install((f"{loaded.found.package}=={version}",), LAST_FOR_GPU(version=version)))
-
-
-def use_copy(facts: Facts, need: Need, copy: Library) -> Fix:
-    return fix_of(facts, _expose(facts, need, copy))
 
 
 def wanted_suffix(facts: Facts, package: str, family: str) -> str:
@@ -104,7 +134,7 @@ def fitting_copies(facts: Facts, need: Need) -> list[Library]:
     """The copies on this machine that would serve it, those on its path first."""
     current = next((one.found for one in _of_family(facts, need.package, need.family) if one.found), None)
     copies = [copy for copy in facts.libraries if copy.family == need.family and _fits(facts, need, copy)]
-    if current and current.origin == "bundled" and not need.found:  # cuDNN's parts must be of their front's release
+    if current and current.origin == "bundled" and not need.found:  # cuDNN's parts must match its main file
         copies = [copy for copy in copies if copy.origin != "bundled" and not differ(copy.version, current.version)]
     elif current:
         copies = [copy for copy in copies if differ(copy.version, current.version)]
@@ -153,7 +183,7 @@ def _opens_bare_name(facts: Facts, need: Need) -> bool:
     return not framework.pip_libraries and (not facts.saw("log-only") or major(framework.version) < 3)
 
 
-def _expose(facts: Facts, need: Need, library: Library) -> Expose:
+def expose(facts: Facts, need: Need, library: Library) -> Expose:
     bare = _opens_bare_name(facts, need)
     old = _of_family(facts, need.package, need.family)
     folder = next((one.link_folder for one in (*old, need) if one.link_folder), "")
@@ -161,14 +191,14 @@ def _expose(facts: Facts, need: Need, library: Library) -> Expose:
     if folder and not outranked:
         return Expose(library, folder, bare, package=need.package)
     if bare and (folder or not library.has_bare_name):
-        return Expose(library, folder or own_folder(facts, "links"), bare, put_first=True, package=need.package)
+        return Expose(library, folder or _own_folder(facts, "links"), bare, put_first=True, package=need.package)
     return Expose(library, put_first=True, package=need.package)
 
 
-def own_folder(facts: Facts, name: str) -> str:
+def _own_folder(facts: Facts, name: str) -> str:
     """Inside the environment where it can be, so that an image's other users may read it."""
     host = facts.host
-    home = host.home if host.home_usable else "." if host.system == "windows" else "~"
+    home = host.home if host.home_usable else shell.HOME
     return shell.within(host, facts.python.prefix if facts.python.writable else home, OWN_FOLDER, name)
 
 
@@ -187,7 +217,7 @@ def _install(facts: Facts, need: Need, cuda: str) -> list[Action]:
     pinned = [name + pin for name, pin in pins.pinned(facts, need.package).items() if pins.is_wheel_of(name, family)]
     pinned = pinned or _under_extra(facts, framework, family)
     wanted = parse(
-        next(iter(pinned), "") or _for_bundled_front(facts, need, cuda) or _wheel(facts, family, suffix, cuda)
+        next(iter(pinned), "") or _for_bundled_cudnn(facts, need, cuda) or _wheel(facts, family, suffix, cuda)
     )
     if not wanted.name:
         return []
@@ -195,8 +225,9 @@ def _install(facts: Facts, need: Need, cuda: str) -> list[Action]:
     present = next((one for one in rivals if one.name == wanted.name), None)
     is_right = present is not None and allows(wanted.specifier, present.version)
     # In the environment itself it would replace or overwrite what another package depends on.
-    aside = not pinned and ((bool(rivals) and not is_right) or facts.python.writable is False or not facts.python.site)
-    folder = own_folder(facts, f"cu{major(cuda)}-{libraries.pip_component(family)}") if aside else ""
+    is_closed = facts.python.writable is False or not facts.python.site
+    aside = not pinned and not facts.listing and ((bool(rivals) and not is_right) or is_closed)
+    folder = _own_folder(facts, f"cu{major(cuda)}-{libraries.pip_component(family)}") if aside else ""
     place = shell.within(facts.host, folder or facts.python.site, "nvidia", *libraries.pip_place(family, cuda, windows))
     path, version = shell.within(facts.host, place, soname), wanted.version or suffix
     library = replace(library, path=path, version=version, package="" if aside else wanted.name)
@@ -205,9 +236,9 @@ def _install(facts: Facts, need: Need, cuda: str) -> list[Action]:
     install = Install((requirement,), what, reinstall=lost, folder=folder)
     is_own_pin = bool(pinned) and not (framework and framework.extras)
     looks_in_wheels = is_own_pin or need.wheel_via or (framework.pip_libraries if framework else need.linked)
-    if looks_in_wheels and not aside and need.via not in BEFORE_LINKS:
+    if facts.listing or (looks_in_wheels and not aside and need.via not in BEFORE_LINKS):
         return [install]
-    return [install, _expose(facts, need, library)]
+    return [install, expose(facts, need, library)]
 
 
 def _under_extra(facts: Facts, framework: Framework | None, family: str) -> list[str]:
@@ -219,12 +250,12 @@ def _under_extra(facts: Facts, framework: Framework | None, family: str) -> list
     return list(for_gpus) or ([str(pin)] if pin.specifier else [])
 
 
-def _for_bundled_front(facts: Facts, need: Need, cuda: str) -> str:
-    """cuDNN's parts must be of their front's release. Only CUDA 12 and later have a wheel of every release."""
+def _for_bundled_cudnn(facts: Facts, need: Need, cuda: str) -> str:
+    """The parts must match a bundled main file of cuDNN. Only CUDA 12 and later have a wheel of every release."""
     found = (one.found for one in _of_family(facts, need.package, "cudnn") if one.found)
-    front = next((one for one in found if one.origin == "bundled"), None)
+    bundled = next((one for one in found if one.origin == "bundled"), None)
     is_part = need.family == "cudnn" and not need.found and major(cuda) >= 12
-    return f"{libraries.pip_name('cudnn', cuda)}=={short(front.version, 3)}.*" if front and is_part else ""
+    return f"{libraries.pip_name('cudnn', cuda)}=={short(bundled.version, 3)}.*" if bundled and is_part else ""
 
 
 def _wheel(facts: Facts, family: str, suffix: str, cuda: str) -> str:
@@ -243,8 +274,8 @@ def _from_conda(facts: Facts, need: Need, library: Library, cuda: str, what: Tex
     toolkit = libraries.conda_cuda(cuda)
     own = f"{name}=={library.version}.*" if need.family == "cudnn" and library.version else name
     specs = (toolkit,) if name == parse(toolkit).name else (own, toolkit)
-    folder = "" if inside else own_folder(facts, f"cuda-{short(cuda)}")
+    folder = "" if inside else _own_folder(facts, f"cuda-{short(cuda)}")
     library = replace(library, path=f"{folder or facts.python.prefix}/lib/{library.soname}", origin="conda")
     if inside:  # conda may think that it is there
         return [Install(specs, what, reinstall=True, conda=True)]
-    return [Install(specs, what, folder=folder, conda=True), _expose(facts, need, library)]
+    return [Install(specs, what, folder=folder, conda=True), expose(facts, need, library)]

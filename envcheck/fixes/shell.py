@@ -9,6 +9,7 @@ from ..facts import Facts, Host
 
 SYNTAXES = ("sh", "powershell", "cmd", "dockerfile")
 ANY_HOST = Host()
+HOME = "~"  # starts a path in a home folder that is not known
 SAFE_ON_WINDOWS = re.compile(r"[\w.:/\\=+-]+")
 
 
@@ -26,7 +27,7 @@ def quote(word: str, host: Host = ANY_HOST) -> str:
     if not host.system and re.fullmatch(r"[\w.,=*\[\]-]*[<>][\w.,=*<>-]*", word):
         return f'"{word}"'  # a log may not show its shell, and cmd knows no single quotes
     if _is_posix(host):
-        return "~/" + shlex.quote(word[2:]) if word.startswith("~/") else shlex.quote(word)
+        return '"$HOME"' + shlex.quote(word[1:]) if word.startswith("~/") else shlex.quote(word)
     if SAFE_ON_WINDOWS.fullmatch(word):
         return word
     return _for_powershell(word) if syntax(host) == "powershell" else f'"{_for_cmd(word)}"'
@@ -42,7 +43,7 @@ def _for_dockerfile(text: str) -> str:
 
 def _for_cmd(text: str) -> str:
     """Within quotes, cmd has no escape for these."""
-    return re.sub(r'["%\0-\x1f]', "?", text)
+    return re.sub(r"(^|;)~(?=\\)", r"\1%USERPROFILE%", re.sub(r'["%\0-\x1f]', "?", text))
 
 
 def python(facts: Facts) -> str:
@@ -94,7 +95,7 @@ def put_first(host: Host, *folders: str) -> str:
     name, separator = library_variable(host), ";" if host.system == "windows" else ":"
     first, rest = separator.join(folders), f"${{{name}:+:${name}}}"  # an empty entry would mean the current folder
     return {
-        "sh": f'export {name}={quote(first)}"{rest}"',
+        "sh": f'export {name}={":".join(map(quote, folders))}"{rest}"',
         "powershell": f"$env:{name} = {_for_powershell(first + separator)} + $env:{name}",
         "cmd": f'set "{name}={_for_cmd(first)}{separator}%{name}%"',
         "dockerfile": f'ENV {name}="{_for_dockerfile(first)}{rest}"',

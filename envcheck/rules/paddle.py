@@ -10,7 +10,8 @@ from ..facts.software import file_name
 from ..findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ..fixes import shell
 from ..fixes.actions import SetInShell
-from ..fixes.libraries import use_copy
+from ..fixes.libraries import expose
+from ..fixes.steps import fix_of
 from ..frameworks import allocator
 from ..queries import states
 from ..tables.versions import major
@@ -201,7 +202,7 @@ def check_bare_libcuda(facts: Facts) -> Iterator[Draft]:
         yield OTHER_NAME.found(
             "driver",
             package="paddle",
-            fix=use_copy(facts, unmet[0], libcuda),
+            fix=fix_of(facts, expose(facts, unmet[0], libcuda)),
             evidence=[described(libcuda)],
             title="Paddle",
             name="libcuda.so",

@@ -6,7 +6,7 @@ from typing import Iterator
 
 from ...facts import Facts, Framework, Library, Need
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
-from ...fixes.libraries import for_gpus, install_library, supply
+from ...fixes.libraries import for_gpus, supply
 from ...queries import pins, states, support
 from ...specifiers import allows
 from ...tables import builds, libraries
@@ -165,5 +165,5 @@ def check_zlibwapi(facts: Facts) -> Iterator[Draft]:
     for framework, need, cudnn in _loaded(facts):
         absent = (one for one in facts.needs if one.package == framework.name and not one.found)
         if any(one.family == "zlibwapi" for one in absent) and not ops_ran_with(facts, need):
-            fix = Fix(*install_library(facts, framework.name, "cudnn").actions, Manual())
+            fix = Fix(*supply(facts, [Need(framework.name, "cudnn", ())]).actions, Manual())
             yield ZLIBWAPI.found("cuDNN", package=framework.name, fix=fix, loaded=cudnn.version)

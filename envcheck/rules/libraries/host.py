@@ -8,8 +8,7 @@ from typing import Iterator
 from ...facts import Facts, Need
 from ...facts.software import file_name
 from ...findings import ERROR, Draft, Fix, Rule
-from ...fixes import builds as fixes
-from ...fixes.system import from_conda, system_library
+from ...fixes.libraries import supply, system_library_from_conda
 from ...queries import states
 from ...tables import builds, libraries
 from ...tables.versions import parts
@@ -41,7 +40,6 @@ FIND_IT = Text(
     "Install the package that provides it, and put its folder on the loader's path.",
     "请安装提供该库的软件包，并把其目录加入库搜索路径。",
 )
-LATER_RELEASES = Text("Later releases do not need it.", "之后的版本不再需要它。")
 
 TOO_OLD = Rule(
     "system-library-too-old",
@@ -84,14 +82,9 @@ def check_system_libraries(facts: Facts) -> Iterator[Draft]:
 
 
 def _install(facts: Facts, need: Need) -> Fix:
-    packages = libraries.system_packages(need.family)
-    if not packages:
-        return Fix(INSTALL_VISUAL_CPP if VISUAL_CPP.match(need.family) else FIND_IT)
-    fix = system_library(facts, need)
-    if not fix and need.family in ("ssl", "crypto") and facts.framework(need.package):
-        other = fixes.another_build(facts, need.package)
-        return Fix(LATER_RELEASES, other)
-    return fix or from_conda(facts, need, packages["conda"])
+    if libraries.system_packages(need.family):
+        return supply(facts, [need])
+    return Fix(INSTALL_VISUAL_CPP if VISUAL_CPP.match(need.family) else FIND_IT)
 
 
 def check_symbol_versions(facts: Facts) -> Iterator[Draft]:
@@ -101,11 +94,11 @@ def check_symbol_versions(facts: Facts) -> Iterator[Draft]:
             key = (need.package, "stdc++" if need.family in ("stdc++", "gcc_s", "gomp") else "c")
             worst[key] = max((version, need), worst.get(key, (version, need)), key=lambda pair: _age(pair[0]))
     for (package, family), (version, need) in worst.items():
-        fix = Fix(NEWER_LIBSTDCXX, *from_conda(facts, need, "libstdcxx-ng").actions) if family == "stdc++" else None
+        newer = Fix(NEWER_LIBSTDCXX, *system_library_from_conda(facts, need, "libstdcxx-ng"))
         yield TOO_OLD.found(
             need.names[0],
             package=package,
-            fix=fix,
+            fix=newer if family == "stdc++" else None,
             evidence=[NEEDED_BY(file=file_name(need.needed_by), name=version), need.found.path if need.found else ""],
             title=builds.title(package),
             version=version,

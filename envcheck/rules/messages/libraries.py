@@ -10,14 +10,13 @@ from ...findings import NOTE, Draft, Fix, Manual
 from ...fixes import shell
 from ...fixes.actions import Install, SetInShell
 from ...fixes.libraries import supply as supply_needs
-from ...fixes.steps import commands_of, fix_of
+from ...fixes.steps import fix_of
 from ...tables import libraries, messages
 from ...tables.versions import major
 from ...text import Text, Words, joined, sentences
 from .case import CERTAIN, LIKELY, NAME, POSSIBLE, RULES, Case
 
 NAMED = 3  # libraries in one message
-UNKNOWN_HOME = "/unknown-home"  # stands for it until the commands are quoted
 CONFLICT = "log-library-conflict"
 
 OF_CUDA = Text("{name} belongs to CUDA {cuda}.", "{name} 属于 CUDA {cuda}。")
@@ -41,8 +40,6 @@ UNVERSIONED = Text(
     "If only a numbered {name}.N is there, make a link named {name} to it, in a folder on LD_LIBRARY_PATH.",
     "若只有带版本号的 {name}.N，请在 LD_LIBRARY_PATH 中的目录里创建名为 {name} 的软链接指向它。",
 )
-SYSTEM_PACKAGE = Text("Install the system package that holds it: {names}.", "请安装包含该文件的系统软件包：{names}。")
-MANAGERS = {"debian": "apt", "rhel": "dnf, yum", "conda": "conda"}
 OTHER_CUDA = Text(
     "cuDNN asks for {name}, so it is a CUDA {theirs} build in a CUDA {ours} stack",
     "cuDNN 需要 {name}，说明它是 CUDA {theirs} 的版本，却用在 CUDA {ours} 的环境中",
@@ -87,10 +84,13 @@ def _missing(case: Case) -> list[Event]:
 def supply(case: Case, name: str, *others: str) -> Fix:
     """A library's name leads to its supplier: a framework's own folder, a system package, or NVIDIA's wheel."""
     family = libraries.family_of(name)
-    advice, system = messages.advice_on_library(family, case.has), _from_system(case, family)
+    advice = messages.advice_on_library(family, case.has)
+    is_systems = libraries.system_packages(family) and not case.has("windows")
+    system = supply_needs(case.facts, [Need(case.framework, family, (name,))]) if is_systems else None
     if advice and advice.fix:
-        return Fix(system if system.actions else "", advice.fix(name=name), *case.steps(advice))
-    if system.actions:
+        is_packaged = system and any(action.kind == "install-system-package" for action in system.actions)
+        return Fix(system if is_packaged else None, advice.fix(name=name), *case.steps(advice))
+    if system:
         return system
     fix = _from_nvidia(case, [one for one in (name, *others) if libraries.pip_component(libraries.family_of(one))])
     usual = sentences(RULES["log-library-missing"].fix(variable=case.library_path), _link(name, family))
@@ -107,22 +107,6 @@ def cudnn_file(case: Case, number: int, by_paddle: bool) -> str:
 
 def _link(name: str, family: str) -> Words:
     return UNVERSIONED(name=name) if name.endswith(".so") and libraries.is_nvidia(family) else ""
-
-
-def _from_system(case: Case, family: str) -> Fix:
-    packages, host = libraries.system_packages(family), case.facts.host
-    text = SYSTEM_PACKAGE(
-        names=joined(f"{packages[key]} ({tool})" for key, tool in MANAGERS.items() if key in packages)
-    )
-    if case.has("windows") or not packages:
-        return Fix(text)
-    if host.os_family == "rhel" and "rhel" in packages:
-        return Fix(text, Manual(shell.as_root(host, f"yum install -y {packages['rhel']}")))
-    if "debian" in packages:
-        steps = ("apt-get update", f"apt-get install -y {packages['debian']}")
-        return Fix(text, Manual(*(shell.as_root(host, step) for step in steps)))
-    in_conda = "conda" in packages and "conda" in case.facts.python.executable
-    return Fix(text, Manual(f"conda install -y -c conda-forge {packages['conda']}") if in_conda else None)
 
 
 def _from_nvidia(case: Case, names: list[str]) -> Fix | None:
@@ -152,18 +136,14 @@ def _from_nvidia(case: Case, names: list[str]) -> Fix | None:
 def wheels(case: Case, names: list[str], cuda: str, package: str = "the program") -> Fix:
     """A log does not show what else the environment needs, so the libraries go beside it, into the home folder."""
     needs = {libraries.family_of(name): Need(package, libraries.family_of(name), (name,)) for name in names}.values()
-    if not case.facts.saw("log-only"):
-        return supply_needs(replace(case.facts, needs=(*case.facts.needs, *needs)), [*needs], cuda)
-    host = replace(case.facts.host, home=UNKNOWN_HOME, home_usable=True)
     opener = case.facts.framework(package) or Framework(package)
-    facts = replace(case.facts, host=host, needs=tuple(needs), frameworks=(opener,) if package == "paddle" else ())
-    fix = supply_needs(facts, [*needs], cuda)
-    home = "%USERPROFILE%" if host.system == "windows" else "$HOME"
-    commands = tuple(command.replace(UNKNOWN_HOME, home) for command in commands_of(facts, fix.actions))
+    as_logged = replace(case.facts, needs=(), frameworks=(opener,) if package == "paddle" else ())
+    if not case.facts.saw("log-only"):
+        return supply_needs(case.facts, [*needs], cuda)
+    fix = supply_needs(as_logged, [*needs], cuda)
     titles = joined(dict.fromkeys(libraries.title(need.family) for need in needs))
-    return Fix(
-        ADD(libraries=titles, cuda=major(cuda), variable=case.library_path) if commands else fix.text, Manual(*commands)
-    )
+    text = ADD(libraries=titles, cuda=major(cuda), variable=case.library_path)
+    return Fix(text, *fix.actions, Manual()) if fix.actions else fix
 
 
 def missing(case: Case) -> list[Draft]:
