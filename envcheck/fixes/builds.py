@@ -15,7 +15,7 @@ from ..text import SEMICOLON, Text, Words, joined, sentences
 from . import choose, extras, predict, shell
 from .actions import PLANNED, Install, InstallBuild
 from .driver import driver_from
-from .installer import is_condas
+from .managers.pip import is_condas
 from .steps import commands_of, fix_of
 
 BUILD_AND_PYTHON = Text(

@@ -12,7 +12,7 @@ from ..tables.frameworks import description
 from ..tables.versions import major, older
 from ..text import Text
 from .actions import Install
-from .installer import is_condas
+from .managers.pip import is_condas
 
 WITH_LIBRARIES = Text("{requirement}, which brings NVIDIA's libraries", "{requirement}（会一并安装 NVIDIA 的库）")
 NEWEST = "99"

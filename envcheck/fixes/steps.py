@@ -11,7 +11,7 @@ from ..findings import Action, Fix, Manual
 from ..tables import libraries
 from ..tables.versions import parts
 from ..text import Text, Words, joined, listed, sentences
-from . import edits, installer, shell
+from . import edits, managers, shell
 from .actions import INSTALL, Expose, Install, InstallBuild, InstallDriver, InstallSystemPackage, Uninstall
 
 FOLDERS_FIRST = Text(
@@ -52,7 +52,7 @@ def merge(facts: Facts, actions: Sequence[Action]) -> Iterator[Merged]:
             text, lines = sentences(text, edits.lead(facts.listing)), edits.diff(facts, packages)
             yield Merged("edit-requirements", tuple(packages), text, tuple(lines), manual=True)
         else:
-            yield Merged(kind, tuple(packages), text, tuple(installer.commands(facts, packages)))
+            yield Merged(kind, tuple(packages), text, tuple(managers.commands(facts, packages)))
     if facts.listing:  # the other steps need the paths of an environment
         later = tuple(action for action in actions if action not in (*drivers, *system, *packages))
         yield from [Merged(later[0].kind, later, ONCE_INSTALLED, (), manual=True)] if later else []

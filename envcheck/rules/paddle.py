@@ -10,8 +10,8 @@ from ..facts.software import file_name
 from ..findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ..fixes import shell
 from ..fixes.actions import SetInShell
-from ..fixes.libraries import expose
 from ..fixes.steps import fix_of
+from ..fixes.supply import expose
 from ..frameworks import allocator
 from ..queries import states
 from ..tables.versions import major
@@ -192,7 +192,7 @@ def check_bare_libcuda(facts: Facts) -> Iterator[Draft]:
     libcuda = facts.driver.libcuda
     unmet = [one for one in facts.needs if (one.package, one.names, one.found) == ("paddle", ("libcuda.so",), None)]
     said = [step.detail + run.output for run in facts.runs if run.kind == "paddle" for step in run.steps if step.failed]
-    # Most programs never ask for it, so it is reported only once one has.
+    # Few operators open libcuda.so, so its absence is reported only once a log or a run shows it.
     if (
         unmet
         and libcuda

@@ -4,7 +4,7 @@ import pytest
 
 from envcheck.facts import Facts, Host, Library, Python
 from envcheck.fixes import shell
-from envcheck.fixes.variables import off_the_path
+from envcheck.fixes.supply import off_the_path
 
 CMD, POWERSHELL = Host("windows", shell="cmd"), Host("windows", shell="powershell")
 

@@ -7,7 +7,7 @@ from typing import Iterator
 from ...facts import Binary, Facts, Gpu
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes.driver import driver_from
-from ...fixes.libraries import for_gpus
+from ...fixes.supply import for_gpus
 from ...queries import architectures, states, support
 from ...tables import builds, cuda, gpus, libraries
 from ...tables.versions import older

@@ -109,7 +109,7 @@ UVM_STUCK = Text("probably stuck, as happens after a suspend", "可能已卡住�
 
 
 def service_fault(facts: Facts, code: int | None) -> Draft | None:
-    """These come from cuInit, or only when a context is made."""
+    """For the error codes of Fabric Manager and MPS, which cuInit or the making of a context returns."""
     if code == NOT_READY:
         start = shell.as_root(facts.host, "systemctl enable --now nvidia-fabricmanager")
         absent = FABRIC_NOT_RUNNING if facts.hardware.fabric_manager is False else ""
@@ -126,8 +126,9 @@ def no_access(facts: Facts) -> Draft | None:
     nodes = {node.path: node.access for node in facts.hardware.nodes}
     cards = [node.path for node in facts.hardware.card_nodes]
     if host.container and not cards and not facts.gpus and driver.nvml_error != UNKNOWN:
-        return None  # it never had any
-    spare = [path for path in cards if path[-1].isdigit()] if "ok" in map(nodes.get, cards) else []  # one will do
+        return None  # a container that was given no GPU has a rule of its own
+    # If one card can be opened, the others may be kept for other users.
+    spare = [path for path in cards if path[-1].isdigit()] if "ok" in map(nodes.get, cards) else []
     shut = [path for path in nodes if nodes[path] != "ok" and path not in spare]
     if host.container and (nodes.get("/dev/nvidiactl") == "blocked" or driver.nvml_error == UNKNOWN):
         return LOST_GPUS.found("driver", evidence=quoted(facts.run("nvml")))

@@ -1,14 +1,15 @@
-"""The cards' own reports of their health."""
+"""The cards' own reports of their health, and of a virtual GPU's licence."""
 
 from __future__ import annotations
 
 from typing import Iterator
 
 from ...facts import Facts
-from ...findings import ERROR, GPUS, NOTE, WARNING, Draft, Rule
+from ...findings import ERROR, GPUS, NOTE, WARNING, Draft, Manual, Rule
 from ...queries import states
 from ...tables import xids
 from ...text import Text
+from ..steps import quoted
 
 RESET = Text(
     "Reset the card when it is idle (`nvidia-smi -r -i INDEX`), or reboot. If it comes back, have it tested: "
@@ -96,6 +97,26 @@ NO_RESET = Text(
     "It ended only the program that met it, and the driver asks for no reset. If it comes back, have the card tested.",
     "它只终止了遇到该错误的程序，驱动未要求复位。若再次出现，请检测显卡。",
 )
+NOT_LICENSED = 102
+
+UNLICENSED = Rule(
+    "vgpu-unlicensed",
+    "driver-bad-state",
+    ERROR,
+    Text("{gpus} is a virtual GPU without a licence", "{gpus} 是没有许可证的虚拟 GPU（vGPU）"),
+    Text(
+        "Have the administrator license this virtual machine: it needs a token or a licence server, and the right "
+        "time. On Linux the service nvidia-gridd fetches the licence. This shows its state:",
+        "请管理员为此虚拟机配置许可证：需要令牌或许可证服务器，且系统时间正确。"
+        "在 Linux 上由 nvidia-gridd 服务获取许可证。查看状态：",
+    ),
+    Text(
+        "A vGPU starts at full speed. After 20 minutes without a licence it slows down, or CUDA refuses it with error "
+        "102. While CUDA still runs, this is a warning.",
+        "vGPU 启动时为全速；20 分钟内没有获得许可证就会降速，或被 CUDA 以错误 102 拒绝。CUDA 仍能运行时为警告。",
+    ),
+    explains=("kernel-failed", "cuda-init-failed", "gpu-busy"),
+)
 
 
 def _our_cards(facts: Facts) -> set[str]:
@@ -141,3 +162,12 @@ def check_xids(facts: Facts) -> Iterator[Draft]:
                 number=xid.number,
                 meaning=xids.meaning(xid.number),
             )
+
+
+def check_licences(facts: Facts) -> Iterator[Draft]:
+    for gpu in facts.visible_gpus:
+        runs = filter(None, (facts.run("devices"), facts.run("kernels", gpu.id)))
+        refused = next((run for run in runs if run.failure and run.failure.code == NOT_LICENSED), None)
+        if refused or gpu.licensed is False:
+            severity = ERROR if refused else WARNING
+            yield UNLICENSED.found(gpu=gpu.id, severity=severity, fix=Manual("nvidia-smi -q"), evidence=quoted(refused))

@@ -45,5 +45,6 @@ def check_nvml(facts: Facts) -> Iterator[Draft]:
         works = any(states.kernels_passed(facts, gpu) for gpu in facts.gpus)
         evidence.append(named(facts.driver.nvml))
         yield VERSIONS_DIFFER.found("driver", severity=WARNING if works else "", evidence=evidence)
-    elif evidence and not facts.host.jetson and not any(gpu.integrated for gpu in facts.gpus):  # theirs is partial
+    # Integrated GPUs support only a part of NVML.
+    elif evidence and not facts.host.jetson and not any(gpu.integrated for gpu in facts.gpus):
         yield NVML_FAILED.found("driver", fix=UPDATE_WINDOWS_DRIVER if facts.host.wsl else None, evidence=evidence)

@@ -164,7 +164,7 @@ def _newer_driver_or_older_build(facts: Facts, name: str, built: str) -> Fix:
 
 
 def check_driver_knows_cards(facts: Facts) -> Iterator[Draft]:
-    """Only for targets: a driver that lists a card knows it."""
+    """Only for target GPUs: a real driver that lists a card supports it."""
     for gpu in facts.gpus if facts.driver.source == "target" else ():
         first = demands.for_card(gpu, cuda.driver_numbering(facts)).driver
         if older(facts.driver.version, first) and not gpus.architecture(gpu.capability).tegra:

@@ -127,7 +127,7 @@ COUNTS = Text(
 
 
 def keep_visible(facts: Facts, gpus: Sequence[Gpu]) -> Fix:
-    """Leaves just these visible."""
+    """The variables that hide every other GPU."""
     return Fix(*(SetInShell(name, value) for name, value in visible.variables_to_keep(facts, gpus).items()))
 
 
@@ -136,7 +136,7 @@ def ask_the_scheduler(facts: Facts) -> Text:
 
 
 def seen_by_one_program(facts: Facts) -> list[Gpu]:
-    """Those that CUDA listed; if it could list none, those that it should have."""
+    """The GPUs that CUDA listed. If it could list none, those that it should have listed."""
     return [gpu for gpu in facts.visible_gpus if gpu.cuda_index is not None] or list(facts.visible_gpus)
 
 

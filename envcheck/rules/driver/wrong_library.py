@@ -6,7 +6,7 @@ from ...facts import Facts, Library
 from ...findings import ERROR, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.actions import Expose
-from ...fixes.variables import off_the_path
+from ...fixes.supply import off_the_path
 from ...tables.versions import differ
 from ...text import Text, Words
 

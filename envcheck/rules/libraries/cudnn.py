@@ -6,7 +6,7 @@ from typing import Iterator
 
 from ...facts import Facts, Framework, Library, Need
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
-from ...fixes.libraries import for_gpus, supply
+from ...fixes.supply import for_gpus, supply
 from ...queries import pins, states, support
 from ...specifiers import allows
 from ...tables import builds, libraries
@@ -149,7 +149,7 @@ def check_cudnn_against_cards(facts: Facts) -> Iterator[Draft]:
         lowest, highest = libraries.cudnn_cards(cudnn.version)
         for gpu in facts.visible_gpus:
             unfit = older(gpu.capability, lowest) or older(highest, gpu.capability)
-            lacks_code = support.service(facts, framework.name, gpu).kind == "none"  # the new build brings its own
+            lacks_code = support.service(facts, framework.name, gpu).kind == "none"  # a new build will bring a cuDNN
             if unfit and not lacks_code and not states.ops_passed(facts, framework.name, gpu):
                 yield UNFIT.found(
                     gpu=gpu.id,

@@ -7,8 +7,8 @@ from typing import Iterator, Sequence
 from ...facts import Facts, Library, Need
 from ...facts.software import UNSEEN, file_name
 from ...findings import ERROR, NOTE, WARNING, Draft, Rule
-from ...fixes.libraries import fitting_copies, supply, wanted_suffix
 from ...fixes.shell import folder_of
+from ...fixes.supply import fitting_copies, supply, wanted_suffix
 from ...queries import states
 from ...tables import builds, libraries, loading
 from ...tables.frameworks import description

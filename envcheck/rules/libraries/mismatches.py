@@ -8,10 +8,9 @@ from ...facts import Facts, Library, Need
 from ...facts.software import file_name
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes.actions import Install
-from ...fixes.libraries import supply, wanted_suffix
 from ...fixes.shell import folder_of
 from ...fixes.steps import fix_of
-from ...fixes.variables import off_the_path
+from ...fixes.supply import off_the_path, supply, wanted_suffix
 from ...queries import pins, states
 from ...tables import builds, libraries
 from ...tables.versions import major, older, parts
@@ -95,7 +94,7 @@ def check_majors(facts: Facts) -> Iterator[Draft]:
                     name=need.names[0],
                     soname=need.found.soname,
                 )
-                break  # the others come from the same toolkit
+                break  # its other libraries come from the same wrong toolkit
 
 
 def check_symbols(facts: Facts) -> Iterator[Draft]:

@@ -12,8 +12,8 @@ from ...fixes.actions import Install
 from ...queries import states, support
 from ...tables import builds, libraries
 from ...text import Text, Words
-from .host import is_system_library
 from .loading import BROKEN, NEEDED_BY
+from .system import is_system_library
 
 DAMAGED = Rule(
     "package-damaged",

@@ -9,7 +9,7 @@ from ...facts import Facts, Need
 from ...facts.software import UNSEEN
 from ...findings import NOTE, WARNING, Draft, Fix, Manual, Rule
 from ...fixes import builds as fixes
-from ...fixes.libraries import wanted_suffix
+from ...fixes.supply import wanted_suffix
 from ...queries import listed, support
 from ...queries.listed import Match
 from ...tables import builds, libraries, wheels

@@ -9,7 +9,7 @@ from typing import Iterator
 from ...facts import Facts, Gpu
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes import shell
-from ...fixes.variables import off_the_path
+from ...fixes.supply import off_the_path
 from ...queries import support
 from ...tables import cuda, gpus
 from ...tables.versions import differ, major, older, parts

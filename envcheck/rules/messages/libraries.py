@@ -9,8 +9,8 @@ from ...facts import Event, Framework, Need
 from ...findings import NOTE, Draft, Fix, Manual
 from ...fixes import shell
 from ...fixes.actions import Install, SetInShell
-from ...fixes.libraries import supply as supply_needs
 from ...fixes.steps import fix_of
+from ...fixes.supply import supply as supply_needs
 from ...tables import libraries, messages
 from ...tables.versions import major
 from ...text import Text, Words, joined, sentences

@@ -9,11 +9,11 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Sequence
 
-from ..facts import Facts
-from ..specifiers import combined, parse
-from ..tables import builds
-from . import shell
-from .actions import Install, InstallBuild, Uninstall
+from ...facts import Facts
+from ...specifiers import combined, parse
+from ...tables import builds
+from .. import shell
+from ..actions import Install, InstallBuild, Uninstall
 
 CHANNEL = ("-c", "conda-forge")
 

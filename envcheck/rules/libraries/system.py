@@ -8,7 +8,7 @@ from typing import Iterator
 from ...facts import Facts, Need
 from ...facts.software import file_name
 from ...findings import ERROR, Draft, Fix, Rule
-from ...fixes.libraries import supply, system_library_from_conda
+from ...fixes.supply import supply, system_library_from_conda
 from ...queries import states
 from ...tables import builds, libraries
 from ...tables.versions import parts

@@ -15,10 +15,10 @@ from ..tables.frameworks import description
 from ..tables.versions import differ, major, older, short
 from ..text import Text, Words
 from . import extras, shell
-from .actions import SYSTEM_INSTALLERS, Expose, Install, InstallSystemPackage
+from .actions import SYSTEM_INSTALLERS, Expose, Install, InstallSystemPackage, SetVariable
 from .builds import another_build, release_for_cudnn
-from .installer import is_condas
 from .linking import BEFORE_LINKS
+from .managers.pip import is_condas
 from .steps import fix_of
 
 OWN_FOLDER = "cuda-libs"
@@ -120,6 +120,19 @@ def for_gpus(facts: Facts, package: str, family: str) -> Fix:
     if loaded.found.package != libraries.pip_name(family, cuda) or not facts.package(loaded.found.package):
         return supply(facts, [loaded], cuda)
     return fix_of(facts, Install((f"{loaded.found.package}=={version}",), LAST_FOR_GPU(version=version)))
+
+
+def off_the_path(facts: Facts, library: Library | None) -> list[SetVariable]:
+    """Takes a library out of LD_PRELOAD, or its folder out of LD_LIBRARY_PATH, if it is there."""
+    preloaded = facts.environment.get("LD_PRELOAD", "").replace(":", " ").split()  # the loader takes both separators
+    if library and library.path in preloaded:
+        return [SetVariable("LD_PRELOAD", ":".join(path for path in preloaded if path != library.path) or None)]
+    folder = shell.folder_of(library.path) if library else ""
+    entries = facts.environment.get("LD_LIBRARY_PATH", "").split(":")
+    kept = [entry for entry in entries if entry.rstrip("/") != folder]
+    if not folder or kept == entries:
+        return []
+    return [SetVariable("LD_LIBRARY_PATH", ":".join(filter(None, kept)) or None)]
 
 
 def wanted_suffix(facts: Facts, package: str, family: str) -> str:
