@@ -15,15 +15,13 @@ from ...fixes.steps import fix_of
 from ...tables import builds, cuda, gpus
 from ...tables.breaks import Releases
 from ...tables.libraries import soname_suffix
-from ...tables.messages import Message, all_messages
+from ...tables.messages import Message, all_messages, usual
 from ...tables.versions import older
 from ...text import Text, joined
 from . import libraries
 from .case import NAME, RULES, Case
 
 NONE = Fix()
-USUAL_PACKAGES = {"torch": ("torch", "torchvision", "torchaudio")}
-USUAL_DRIVER = Driver(api="12.9")
 
 THE_PACKAGE = Text("the package that the traceback ends in", "回溯末尾的那个软件包")
 NEWER_NVCC = Text(
@@ -68,7 +66,7 @@ def placeholders(case: Case, row: Message, events: list[Event]) -> dict[str, Any
     }
 
 
-def of_row(case: Case, row: Message, events: list[Event], usual: Text) -> Fix:
+def of_row(case: Case, row: Message, events: list[Event], general: Text) -> Fix:
     advice = next((advice for sign, advice in row.on.items() if case.has(sign)), row.advice)
     values = placeholders(case, row, events)
     worked_out = install(case, Releases.parse(advice.release)) if advice.release else NONE
@@ -76,16 +74,16 @@ def of_row(case: Case, row: Message, events: list[Event], usual: Text) -> Fix:
         worked_out = (
             WORKED_OUT[advice.fix_of](case, values) if advice.fix_of in WORKED_OUT else _of_live_rule(advice.fix_of)
         )
-    own = advice.fix or (NONE.text if worked_out.text.en else usual)
+    own = advice.fix or (NONE.text if worked_out.text.en else general)
     if advice.install and row.code == "log-package-versions" and not advice.fix:
         own = INSTALL(requirements=joined(advice.install))
     return Fix(own(**values), worked_out, *case.steps(advice))
 
 
-def of_clue(case: Case, sign: str, usual: Text) -> Fix:
+def of_clue(case: Case, sign: str, general: Text) -> Fix:
     """For a finding that code works out: the settings that its row names for the program in this log."""
     row = next(row for row in all_messages() if row.id == sign)
-    return of_row(case, row, case.all(sign), usual)
+    return of_row(case, row, case.all(sign), general)
 
 
 def _of_live_rule(code: str) -> Fix:
@@ -114,7 +112,7 @@ def another_build(case: Case, name: str, is_cpu_build: bool = False) -> Fix:
 def over_unlisted(case: Case, draft: Draft) -> Draft:
     """A live rule replaces only what is listed, and a log may state PyTorch's version without any package list."""
     build = next((action.build for action in draft.planned if isinstance(action, InstallBuild)), None)
-    if not build or build.framework not in USUAL_PACKAGES or case.facts.package(build.framework):
+    if not build or build.framework not in usual("packages") or case.facts.package(build.framework):
         return draft
     facts = replace(_with_installed(case, build.framework), driver=case.facts.driver)
     return draft._replace(actions=fixes.install_build(facts, build).actions)
@@ -127,10 +125,10 @@ def _with_installed(case: Case, name: str, is_cpu_build: bool = False) -> Facts:
         return facts
     installed = facts.framework(name) or Framework(name)
     installed = replace(installed, gpu_build=False, cuda="") if is_cpu_build else installed
-    unlisted = [Package(one) for one in USUAL_PACKAGES.get(name, ()) if not facts.package(one)]
+    unlisted = [Package(one) for one in usual("packages").get(name, ()) if not facts.package(one)]
     return replace(
         facts,
-        driver=facts.driver if case.has("driver-known") else USUAL_DRIVER,
+        driver=facts.driver if case.has("driver-known") else Driver(api=usual("driver_api")),
         frameworks=(installed, *(other for other in facts.frameworks if other.name != name)),
         packages=(*facts.packages, *unlisted),
     )

@@ -115,13 +115,13 @@ def _from_nvidia(case: Case, names: list[str]) -> Fix | None:
     name, family, suffix = names[0], libraries.family_of(names[0]), libraries.suffix_of(names[0])
     theirs, ours = next(filter(None, map(libraries.cuda_of, names)), ""), case.stated_cuda
     if not (suffix or theirs):
-        # Paddle 2 opens its libraries by their bare names. Its default build is for CUDA 11, with cuDNN 8.
-        ours = ours or "11.8"
+        # Paddle 2 opens its libraries by their bare names.
+        ours = ours or messages.usual("cuda_of")["paddle"]
         names = [*names, f"libcudnn.so.{7 if major(ours) < 11 else 8}", "libcublas.so"] if family == "cudnn" else names
         return Fix(wheels(case, names, ours, "paddle"), _link(name, family))
     if not theirs:
-        usual = "10.2" if family == "cudnn" and major(suffix) < 8 else "11.8" if case.framework == "paddle" else "12.0"
-        version = ours or usual
+        of_cudnn = messages.usual("cuda_of_cudnn").get(str(major(suffix))) if family == "cudnn" else ""
+        version = ours or of_cudnn or messages.usual("cuda_of").get(case.framework, messages.usual("cuda"))
         if family == "cudnn" and case.has("windows") and major(version) > 10:
             names = [*names, f"cublas64_{major(version)}.dll"]  # cuDNN loads cuBLAS, and stops without it
         return Fix(OF_CUDNN(major=major(suffix)) if family == "cudnn" else "", wheels(case, names, version))
