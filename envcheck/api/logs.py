@@ -16,7 +16,7 @@ from ..logs import reader
 from ..logs.folder import logs_in, matching
 from ..logs.ranks import Rank, combined
 from ..logs.stream import CONTROLS
-from ..rules.messages.ranks import failure_in
+from ..rules.logs.ranks import failure_in
 from . import Source
 from .judging import Judging
 

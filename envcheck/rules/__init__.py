@@ -42,7 +42,7 @@ def judge(facts: Facts, lang: str = "en", strict: bool = False, ignore: Collecti
 def weighed_drafts(facts: Facts) -> list[Draft]:
     drafts = [draft for check in checks(facts) for draft in _guarded(check, facts)]
     if facts.logs:
-        from .messages.verdict import annotate
+        from .logs.confidence import annotate
 
         drafts = _guarded(lambda facts: annotate(drafts, facts), facts, "annotate", kept=drafts)
     return weigh(drafts)

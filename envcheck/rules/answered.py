@@ -31,9 +31,9 @@ def is_answered(facts: Facts, drafts: list[Draft], ignored: Ignored) -> bool:
     if any(draft.code in LEAVE_OPEN for draft in drafts):
         return False
     if facts.saw("log-only"):
-        from .messages import verdict
+        from .logs import confidence
 
-        return verdict.answered(facts, drafts)
+        return confidence.answered(facts, drafts)
     if editions.is_for_other_hardware(facts):
         return False
     if facts.listing and (_leaves_open(drafts, ignored) or not facts.saw("machine")):

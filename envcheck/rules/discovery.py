@@ -25,7 +25,7 @@ ONLY_FOR: dict[str, Callable[[Facts], object]] = {
     "libraries": lambda facts: _has_machine(facts) or facts.frameworks,
     "machine": _has_machine,
     "machine.named_files": lambda facts: True,
-    "messages": lambda facts: facts.logs,
+    "logs": lambda facts: facts.logs,
     "listing": lambda facts: facts.listing or any(one.source == "plan" for one in facts.frameworks),
     "recommendation": lambda facts: False,
     "planning": lambda facts: False,

@@ -42,13 +42,13 @@ ONLY_READ = Text(
 
 def skipped(facts: Facts, is_answered: bool) -> Iterator[tuple[str, Words]]:
     if facts.logs:
-        from .messages import ranks
+        from .logs import ranks
 
         yield from (("other logs", why) for why in ranks.left_out(facts))
     if facts.saw("log-only"):
-        from .messages import verdict
+        from .logs import confidence
 
-        yield from (("cause", why) for why in verdict.open_question(facts) if not is_answered)
+        yield from (("cause", why) for why in confidence.open_question(facts) if not is_answered)
         return
     for framework in facts.frameworks:
         if framework.cuda and not cuda.driver_floor(framework.cuda, "linux"):

@@ -41,7 +41,7 @@ def fix_in(text: str, facts: Facts) -> Fix | None:
 
 def finding_in(text: str, facts: Facts | None = None) -> Draft | None:
     """The fault of the environment that `envcheck explain` finds in this text. Its fix suits `facts`, if given."""
-    from .messages import worker_text  # a healthy check never loads the messages
+    from .logs import worker_text  # a healthy check never loads the messages
 
     return worker_text.finding_in(text, facts)
 

@@ -23,7 +23,7 @@ PARTS = {
     "requirements": "envcheck.requirements",
     "rules": "envcheck.rules",
     "machine rules": "envcheck.rules.driver.no_gpu",
-    "log rules": "envcheck.rules.messages.verdict",
+    "log rules": "envcheck.rules.logs.confidence",
     "planner": "envcheck.fixes.plan",
     "reports": "envcheck.reports",
     "tabulate": "tabulate",

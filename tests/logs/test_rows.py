@@ -8,8 +8,8 @@ import pytest
 from envcheck.findings import CAUSES
 from envcheck.logs import search_index
 from envcheck.rules import all_rules
-from envcheck.rules.messages import cures
-from envcheck.rules.messages.case import Case
+from envcheck.rules.logs import advice
+from envcheck.rules.logs.log_view import LogView
 from envcheck.tables import load, messages, statuses
 
 from .harness import explain, read
@@ -19,14 +19,12 @@ IDS = {row.id for row in ROWS}
 TAGS = {tag for row in ROWS for tag in row.tags}
 STATED = {form["id"] for form in load("messages/statements")["forms"]}
 PACKAGE = Path(messages.__file__).parents[1]
-CODE = "".join(
-    path.read_text("utf-8") for folder in ("logs", "rules/messages") for path in (PACKAGE / folder).glob("*.py")
-)
+CODE = "".join(path.read_text("utf-8") for folder in ("logs", "rules/logs") for path in (PACKAGE / folder).glob("*.py"))
 
 
 def shows(row):
     facts = read(row.example)
-    return row.id in {event.signature for event in facts.logs[0].events} or Case(facts, facts.logs[0]).has(
+    return row.id in {event.signature for event in facts.logs[0].events} or LogView(facts, facts.logs[0]).has(
         row.id, *row.signs
     )
 
@@ -67,7 +65,7 @@ def test_every_name_in_a_row_is_known():
         assert all(map(is_sign, [*row.signs, *row.beside, *row.unless, *row.on])), row.id
         assert {*row.explained_by} <= {*CAUSES, *all_rules()}, row.id
         assert row.cause in ("", *CAUSES) and row.confidence in ("certain", "likely", "possible"), row.id
-        assert {advice.fix_of for advice in (row.advice, *row.on.values())} <= {"", *cures.WORKED_OUT, *all_rules()}
+        assert {one.fix_of for one in (row.advice, *row.on.values())} <= {"", *advice.WORKED_OUT, *all_rules()}
         assert {f"{printer}-messages" for printer in row.patterns} <= {*row.source.split()}, row.id
         assert all(key in sources or re.fullmatch(r"[\w.-]+/[\w.-]+#\d+", key) for key in row.source.split()), row.id
 
@@ -80,7 +78,7 @@ def test_every_tag_and_clue_is_used():
 
 def test_a_text_names_only_values_that_every_pattern_has():
     for row in ROWS:
-        texts = [row.message, *(advice.fix for advice in (row.advice, *row.on.values()))]
+        texts = [row.message, *(one.fix for one in (row.advice, *row.on.values()))]
         used = {name for text in filter(None, texts) for name in re.findall(r"\{(\w+)\}", text.en + text.zh)}
         for pattern in (pattern for patterns in row.patterns.values() for pattern in patterns):
             assert used <= {"card", "variable", "raiser", *re.findall(r"\{(\w+):", pattern)}, row.id

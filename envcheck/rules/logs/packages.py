@@ -11,8 +11,8 @@ from ...tables import breaks, builds, messages
 from ...tables.breaks import Break, Releases
 from ...tables.versions import major, older, short
 from ...text import Text
-from . import cures
-from .case import CERTAIN, FRAMEWORKS, LIKELY, POSSIBLE, Case
+from . import advice
+from .log_view import CERTAIN, FRAMEWORKS, LIKELY, POSSIBLE, LogView
 
 VERSIONS = "log-package-versions"
 # A failed import is often only the last step of these.
@@ -67,16 +67,16 @@ SOME_PACKAGE = Text(
 )
 
 
-def known_break(case: Case) -> list[Draft]:
-    for event in case.fatal("known-break"):
-        row = _break_shown(case, event)
+def known_break(view: LogView) -> list[Draft]:
+    for event in view.fatal("known-break"):
+        row = _break_shown(view, event)
         if row and row.cure:
             is_any = row.package.name == breaks.ANY
-            fix = cures.install(case, row.cure)
+            fix = advice.install(view, row.cure)
             other_way = (
                 OR_UPGRADE(name=row.package.name) if row.package.limits and row.cure.name == row.other.name else ""
             )
-            return case.report(
+            return view.report(
                 VERSIONS,
                 event,
                 confidence=CERTAIN if is_any else LIKELY,
@@ -87,11 +87,11 @@ def known_break(case: Case) -> list[Draft]:
     return []
 
 
-def _break_shown(case: Case, event: Event) -> Break | None:
+def _break_shown(view: LogView, event: Event) -> Break | None:
     """Some symptoms are any package's words, so the log must also name the package, or the line its other side."""
     symptom = next((row.symptom for row in breaks.all_breaks() if row.id == event.values["break"]), "")
-    rows = breaks.shown_by(symptom, case.versions, case.facts.host.system)
-    for name in [*case.packages, breaks.ANY]:
+    rows = breaks.shown_by(symptom, view.versions, view.facts.host.system)
+    for name in [*view.packages, breaks.ANY]:
         for row in rows:
             if name in (row.package.name, *row.package.distributions):
                 return row
@@ -106,59 +106,59 @@ def _break_shown(case: Case, event: Event) -> Break | None:
     return named[0]._replace(package=Releases(breaks.ANY))
 
 
-def modules(case: Case) -> list[Draft]:
+def modules(view: LogView) -> list[Draft]:
     """Only the last failed import is named: packages try many, and get over most."""
-    shadowed = [event for event in case.fatal("exception") if "shadowed" in event.values]
+    shadowed = [event for event in view.fatal("exception") if "shadowed" in event.values]
     if shadowed:
         name = shadowed[0].values["shadowed"]
-        return case.report(
+        return view.report(
             VERSIONS, shadowed[0], confidence=LIKELY, message=SHADOWED, fix=SHADOWED_FIX(name=name), name=name
         )
-    tried = [event for event in case.fatal("no-module") if "caught" not in case.origin(event) or case.has("failed")]
-    events = tried[-1:] or case.fatal("api-missing")[-1:]
+    tried = [event for event in view.fatal("no-module") if "caught" not in view.origin(event) or view.has("failed")]
+    events = tried[-1:] or view.fatal("api-missing")[-1:]
     if not events:
         return []
-    module, origin = events[0].values["module"], case.origin(events[0])
+    module, origin = events[0].values["module"], view.origin(events[0])
     top, deeper = module.partition(".")[0], [*DEEPER, "python-package"]
-    if module == top and top in case.log.values("no-init-file", "module"):
-        return case.report(VERSIONS, *events, confidence=LIKELY, message=DAMAGED, fix=_reinstall(case, top), name=top)
+    if module == top and top in view.log.values("no-init-file", "module"):
+        return view.report(VERSIONS, *events, confidence=LIKELY, message=DAMAGED, fix=_reinstall(view, top), name=top)
     # Any other module may be the user's own.
     is_installed = (
         top.startswith(FRAMEWORKS) or messages.supplier(top) or "in_package" in events[0].values or "raiser" in origin
     )
     if events[0].signature == "no-module" and (module == top or not is_installed):
-        return case.report("log-module-missing", *events, module=module, fix=_supply(case, module), explained_by=deeper)
+        return view.report("log-module-missing", *events, module=module, fix=_supply(view, module), explained_by=deeper)
     caller = next((origin[role] for role in ("raiser", "caller") if origin.get(role, top) != top), "")
-    return skew(case, events[0], top, caller, confidence=LIKELY if is_installed else POSSIBLE, explained_by=deeper)
+    return skew(view, events[0], top, caller, confidence=LIKELY if is_installed else POSSIBLE, explained_by=deeper)
 
 
-def _supply(case: Case, module: str) -> Fix | None:
+def _supply(view: LogView, module: str) -> Fix | None:
     name = module if module in builds.FRAMEWORKS else messages.supplier(module)
-    return Fix(cures.install(case, Releases(name)), SAME_PYTHON) if name else None
+    return Fix(advice.install(view, Releases(name)), SAME_PYTHON) if name else None
 
 
-def _reinstall(case: Case, module: str) -> Fix:
+def _reinstall(view: LogView, module: str) -> Fix:
     """A framework's build and OpenCV's edition may not be those of the default name."""
     name = "" if module in (*FRAMEWORKS, "cv2") else messages.supplier(module)
-    wanted = f"{name}=={case.versions[name]}" if name in case.versions else name
-    again = Manual(case.pip("install", "--force-reinstall", "--no-deps", wanted)) if name else None
+    wanted = f"{name}=={view.versions[name]}" if name in view.versions else name
+    again = Manual(view.pip("install", "--force-reinstall", "--no-deps", wanted)) if name else None
     return Fix(DAMAGED_FIX(name=module), again)
 
 
-def skew(case: Case, event: Event, module: str, caller: str, **details: Any) -> list[Draft]:
+def skew(view: LogView, event: Event, module: str, caller: str, **details: Any) -> list[Draft]:
     """`caller` is the installed package that asked `module` for what it lacks; empty if the log shows none."""
     name, caller = (messages.supplier(one) or normalised(one) for one in (module, caller))
-    version = next(filter(None, map(case.versions.get, [name, *breaks.editions(name)])), "")
+    version = next(filter(None, map(view.versions.get, [name, *breaks.editions(name)])), "")
     message = SKEW(caller=caller, name=name) if caller else None
     newer = [build for build in builds.all_builds(name) if older(short(version), short(build.version))]
     if newer and major(version):
         # No further than the nearest major, since a toolkit of that time may not run on the next.
         limits = f">={short(newer[-1].version)},<{major(newer[-1].version) + 1}"
         text = FRAMEWORK_SKEW(name=builds.title(name), version=version, caller=f"`{caller}`" if caller else TOOLKIT)
-        fix = Fix(text, cures.install(case, Releases(name, limits), newest=True))
+        fix = Fix(text, advice.install(view, Releases(name, limits), newest=True))
     elif name in builds.FRAMEWORKS and not major(version):
         text = FRAMEWORK_SKEW(name=builds.title(name), version=INSTALLED, caller=f"`{caller}`" if caller else TOOLKIT)
-        fix = Fix(text, cures.install(case, Releases(name)))
+        fix = Fix(text, advice.install(view, Releases(name)))
     else:
         name = builds.distributions(name)[-1] if name in builds.FRAMEWORKS else name
         earlier = f"{name}<{short(version)}" if major(version) or short(version) > "0.0" else EARLIER(name=name)
@@ -166,32 +166,32 @@ def skew(case: Case, event: Event, module: str, caller: str, **details: Any) -> 
         known = [caller, name if messages.supplier(module) else ""]
         upgraded = [one for one in known if one and one not in (*FRAMEWORKS, "paddlepaddle")]
         text = (SKEW_FIX if caller else OWN_SKEW_FIX)(caller=caller, name=name, earlier=earlier)
-        fix = Fix(text, _upgrading(case, *upgraded))
-    return case.report(VERSIONS, event, message=message, module=module, fix=fix, **details)
+        fix = Fix(text, _upgrading(view, *upgraded))
+    return view.report(VERSIONS, event, message=message, module=module, fix=fix, **details)
 
 
-def upgrade(case: Case, module: str) -> Fix | None:
+def upgrade(view: LogView, module: str) -> Fix | None:
     """For a package that trips over its own code, or over a neighbour that the traceback does not show."""
     if not module or module in FRAMEWORKS:
         return None
     name = messages.supplier(module) or normalised(module)
-    return Fix(UPGRADE(name=name), _upgrading(case, name))
+    return Fix(UPGRADE(name=name), _upgrading(view, name))
 
 
-def _upgrading(case: Case, *names: str) -> Manual | None:
+def _upgrading(view: LogView, *names: str) -> Manual | None:
     """A folder in a traceback is only a module's name, which on the index may be a stranger's project."""
-    known = [name for name in names if name in case.versions or messages.is_distribution(name)]
-    return Manual(case.pip("install", "--upgrade", *known)) if known else None
+    known = [name for name in names if name in view.versions or messages.is_distribution(name)]
+    return Manual(view.pip("install", "--upgrade", *known)) if known else None
 
 
-def ahead_of_paddle(case: Case) -> list[Draft]:
+def ahead_of_paddle(view: LogView) -> list[Draft]:
     """An exception, and a toolkit of a later major version than the Paddle under it."""
-    paddle, failures = case.facts.framework("paddle"), case.all("exception")[-1:]
-    if not (paddle and major(paddle.version) and failures) or case.has("vague"):
+    paddle, failures = view.facts.framework("paddle"), view.all("exception")[-1:]
+    if not (paddle and major(paddle.version) and failures) or view.has("vague"):
         return []
-    ahead = [one for one in case.all("says-toolkit") if major(one.values["version"]) > major(paddle.version)][:1]
+    ahead = [one for one in view.all("says-toolkit") if major(one.values["version"]) > major(paddle.version)][:1]
     if not ahead or major(ahead[0].values["version"]) > major(builds.all_builds("paddle")[0].version):
         return []
-    fix = cures.install(case, Releases("paddle", f">={major(ahead[0].values['version'])}"))
-    signs = (*ahead, *case.all("says-paddle")[:1], *failures)
-    return case.report(VERSIONS, *signs, confidence=POSSIBLE, message=SOME_PACKAGE, fix=fix)
+    fix = advice.install(view, Releases("paddle", f">={major(ahead[0].values['version'])}"))
+    signs = (*ahead, *view.all("says-paddle")[:1], *failures)
+    return view.report(VERSIONS, *signs, confidence=POSSIBLE, message=SOME_PACKAGE, fix=fix)

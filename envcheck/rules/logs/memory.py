@@ -9,8 +9,8 @@ from ...facts import Event
 from ...findings import Draft, Fix, Manual
 from ...fixes.actions import SetInShell
 from ...text import Text, size
-from .case import CERTAIN, LIKELY, MESSAGE_LINES, POSSIBLE, RULES, Case
-from .cures import of_clue
+from .advice import of_clue
+from .log_view import CERTAIN, LIKELY, MESSAGE_LINES, POSSIBLE, RULES, LogView
 
 GIB = 2**30
 # What is neither free nor in the job's tensors also holds its CUDA context, its NCCL buffers and the desktop.
@@ -82,9 +82,9 @@ def _bytes(text: str) -> float:
     return float(match[1]) * 1024 ** " kmgt".index(match[2] or " ") if match else 0
 
 
-def _numbers(case: Case) -> Numbers:
+def _numbers(view: LogView) -> Numbers:
     """Those of the first message alone: other ranks and later runs have their own."""
-    events = [event for event in case.all("out-of-memory") if not SIZES.isdisjoint(event.values)]
+    events = [event for event in view.all("out-of-memory") if not SIZES.isdisjoint(event.values)]
     said: dict[str, float] = {}
     for event in events:
         if event.quote.line < events[0].quote.line + MESSAGE_LINES:
@@ -99,12 +99,12 @@ def _numbers(case: Case) -> Numbers:
     return Numbers(said.get("wanted"), said.get("free"), total, own, cached)
 
 
-def _allocation_failed(case: Case) -> list[Draft]:
-    wanted, free, total, own, cached = numbers = _numbers(case)
+def _allocation_failed(view: LogView) -> list[Draft]:
+    wanted, free, total, own, cached = numbers = _numbers(view)
     sizes = {name: size(value) for name, value in numbers._asdict().items() if value is not None}
-    smaller = of_clue(case, "out-of-memory", RULES[WORKLOAD].fix)
+    smaller = of_clue(view, "out-of-memory", RULES[WORKLOAD].fix)
     fix, message, confidence = Fix(smaller, OR_OTHERS), None, LIKELY
-    if case.has("server-workers"):
+    if view.has("server-workers"):
         fix = Fix(EACH_WORKER, fix)
     if wanted and total and wanted > total:
         fix, message, confidence = smaller, TOO_LARGE(**sizes), CERTAIN
@@ -112,68 +112,68 @@ def _allocation_failed(case: Case) -> list[Draft]:
         others, asked = total - free - own, wanted or free
         if others > max(OVERHEAD, total * OTHERS_SHARE) and asked + own < total and asked >= free / 2:
             message = OTHERS_SUM(others=size(others), **sizes)
-            return case.report(OCCUPIED, "out-of-memory", message=message, fix=Manual("nvidia-smi"))
+            return view.report(OCCUPIED, "out-of-memory", message=message, fix=Manual("nvidia-smi"))
         fragments = FRAGMENTED(**sizes) if cached and cached > max(asked, total / 10) else ""
         room = HAD_ROOM(**sizes) if free > asked + GIB else ""
         shared = ALSO_OTHERS(others=size(others)) if others > OVERHEAD else ""
         fix, message = Fix(smaller, fragments, room, shared), OWN_SUM(**sizes)
         confidence = LIKELY if room or shared else CERTAIN
-    elif case.has("self-test"):  # it needs a few megabytes
-        return case.report(OCCUPIED, "out-of-memory", "self-test", confidence=LIKELY, fix=Manual("nvidia-smi"))
-    elif own is None and (case.has("says-neighbour") or _full_from_the_start(case, wanted)):
-        signs = (*_full_cards(case)[:1], *case.all("says-neighbour", "out-of-memory"))
-        return case.report(OCCUPIED, *signs, confidence=POSSIBLE, fix=Manual("nvidia-smi"))
+    elif view.has("self-test"):  # it needs a few megabytes
+        return view.report(OCCUPIED, "out-of-memory", "self-test", confidence=LIKELY, fix=Manual("nvidia-smi"))
+    elif own is None and (view.has("says-neighbour") or _full_from_the_start(view, wanted)):
+        signs = (*_full_cards(view)[:1], *view.all("says-neighbour", "out-of-memory"))
+        return view.report(OCCUPIED, *signs, confidence=POSSIBLE, fix=Manual("nvidia-smi"))
     elif wanted and free is not None and sizes["wanted"] != sizes["free"]:
         message = (CARD_SUM if total else FREE_SUM)(**sizes)
-    return case.report(WORKLOAD, "out-of-memory", confidence=confidence, message=message, fix=fix)
+    return view.report(WORKLOAD, "out-of-memory", confidence=confidence, message=message, fix=fix)
 
 
-def _reservation_failed(case: Case) -> list[Draft]:
-    wanted, free = (case.log.value("reservation-failed", name) for name in ("wanted", "free"))
+def _reservation_failed(view: LogView) -> list[Draft]:
+    wanted, free = (view.log.value("reservation-failed", name) for name in ("wanted", "free"))
     if wanted and free:
         message = RESERVATION_SUM(wanted=size(int(wanted)), free=size(int(free)))
         fix = Fix(Manual("nvidia-smi"), SetInShell(PADDLE_FRACTION, "0.5"))
-        return case.report(RESERVATION, "reservation-failed", message=message, fix=fix)
-    shares = map(_bytes, case.log.values("memory-fraction", "fraction"))
-    if any(share >= WHOLE_CARD for share in shares) and case.has("gpu-call-failed", "library-no-memory"):
+        return view.report(RESERVATION, "reservation-failed", message=message, fix=fix)
+    shares = map(_bytes, view.log.values("memory-fraction", "fraction"))
+    if any(share >= WHOLE_CARD for share in shares) and view.has("gpu-call-failed", "library-no-memory"):
         signs = ("memory-fraction", "library-no-memory", "gpu-call-failed")
-        return case.report(RESERVATION, *signs, confidence=LIKELY, fix=SetInShell(PADDLE_FRACTION, "0.9"))
-    if not case.has("reservation-failed"):
+        return view.report(RESERVATION, *signs, confidence=LIKELY, fix=SetInShell(PADDLE_FRACTION, "0.9"))
+    if not view.has("reservation-failed"):
         return []
-    return case.report(
-        RESERVATION, "reservation-failed", fix=of_clue(case, "reservation-failed", RULES[RESERVATION].fix)
+    return view.report(
+        RESERVATION, "reservation-failed", fix=of_clue(view, "reservation-failed", RULES[RESERVATION].fix)
     )
 
 
-def _full_cards(case: Case) -> list[Event]:
-    cards = case.all("says-memory")
+def _full_cards(view: LogView) -> list[Event]:
+    cards = view.all("says-memory")
     return [card for card in cards if int(card.values["used"]) > FULL_CARD * int(card.values["total"])]
 
 
-def _full_from_the_start(case: Case, wanted: float | None) -> bool:
+def _full_from_the_start(view: LogView, wanted: float | None) -> bool:
     """nvidia-smi is seldom run while the job lives, and a model that is still loading has taken little."""
-    loading = case.has("loading-model") and bool(wanted and wanted < SMALL_REQUEST)
-    return (loading or bool(_full_cards(case))) and not case.has("progress")
+    loading = view.has("loading-model") and bool(wanted and wanted < SMALL_REQUEST)
+    return (loading or bool(_full_cards(view))) and not view.has("progress")
 
 
-def _on_a_full_card(case: Case) -> list[Event]:
+def _on_a_full_card(view: LogView) -> list[Event]:
     """A vague failure, beside an nvidia-smi that shows a card without room for a cuDNN handle."""
-    full = _full_cards(case)
-    failures = case.all("library-no-memory", "gpu-call-failed")
+    full = _full_cards(view)
+    failures = view.all("library-no-memory", "gpu-call-failed")
     return [full[0], *failures] if full and failures else []
 
 
-def gpu_memory(case: Case) -> list[Draft]:
+def gpu_memory(view: LogView) -> list[Draft]:
     # A pool that cannot grow fails like one that cannot start. What the job holds tells them apart.
-    if case.has("out-of-memory") and (_numbers(case).own or not case.has("reservation-failed")):
-        return _allocation_failed(case)
-    full_card = case.report(OCCUPIED, *_on_a_full_card(case), confidence=POSSIBLE, fix=Manual("nvidia-smi"))
-    return _reservation_failed(case) or full_card
+    if view.has("out-of-memory") and (_numbers(view).own or not view.has("reservation-failed")):
+        return _allocation_failed(view)
+    full_card = view.report(OCCUPIED, *_on_a_full_card(view), confidence=POSSIBLE, fix=Manual("nvidia-smi"))
+    return _reservation_failed(view) or full_card
 
 
-def host_memory(case: Case) -> list[Draft]:
+def host_memory(view: LogView) -> list[Draft]:
     """Paddle raises the same class for the GPU too."""
     refused = [
-        event for event in case.all("exception") if event.values["kind"] == "MemoryError" and "bare" in event.values
+        event for event in view.all("exception") if event.values["kind"] == "MemoryError" and "bare" in event.values
     ]
-    return [] if case.has("out-of-memory") else case.report("log-host-memory", *refused, confidence=LIKELY)
+    return [] if view.has("out-of-memory") else view.report("log-host-memory", *refused, confidence=LIKELY)

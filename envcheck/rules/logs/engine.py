@@ -9,8 +9,8 @@ from ...findings import FAMILY, Draft
 from ...tables import messages
 from ...tables.messages import Message
 from ..weigh import BUG
-from . import build, cudnn, cures, exceptions, libraries, memory, packages
-from .case import INFERRED, MESSAGE_LINES, POSSIBLE, RULES, Case
+from . import advice, build, cudnn, exceptions, libraries, memory, packages
+from .log_view import INFERRED, MESSAGE_LINES, POSSIBLE, RULES, LogView
 
 FINDERS = (
     packages.modules, packages.ahead_of_paddle, build.architecture, build.toolkit_predates_card,
@@ -21,19 +21,19 @@ FINDERS = (
 
 def check_logs(facts: Facts) -> Iterator[Draft]:
     for log in facts.logs:
-        yield from findings(Case(facts, log))
+        yield from findings(LogView(facts, log))
     yield from (_refused(name, reason) for name, reason in messages.refused_rows().items())
 
 
-def findings(case: Case) -> list[Draft]:
+def findings(view: LogView) -> list[Draft]:
     """One for each code: the first that is firm, or else the first lead."""
     rows = [row for row in messages.all_messages() if row.code]
-    exact = packages.known_break(case) + [draft for row in rows if "exact" in row.tags for draft in _draft(case, row)]
-    general = [draft for finder in FINDERS for draft in finder(case)]
-    general += [draft for row in rows if "exact" not in row.tags for draft in _draft(case, row)]
+    exact = packages.known_break(view) + [draft for row in rows if "exact" in row.tags for draft in _draft(view, row)]
+    general = [draft for finder in FINDERS for draft in finder(view)]
+    general += [draft for row in rows if "exact" not in row.tags for draft in _draft(view, row)]
     chosen: dict[str, Draft] = {}
     for draft in sorted([*exact, *_on_other_lines(general, exact)], key=_is_weak):
-        if draft.confidence != POSSIBLE or case.troubled:
+        if draft.confidence != POSSIBLE or view.troubled:
             chosen.setdefault(draft.code, draft)
     return list(chosen.values())
 
@@ -52,53 +52,53 @@ def _refused(name: str, reason: str) -> Draft:
     return BUG.found(name, check=name, evidence=[f"The row `{name}` of matrix/messages is refused: {reason}."])
 
 
-def _draft(case: Case, row: Message) -> list[Draft]:
+def _draft(view: LogView, row: Message) -> list[Draft]:
     """A row that cannot be worded costs only its own finding."""
     try:
-        return _worded(case, row)
+        return _worded(view, row)
     except KeyError as error:
         return [
             _refused(row.id, f"it or its code's wording names {error}, which is no code, fix or value of a pattern")
         ]
 
 
-def _worded(case: Case, row: Message) -> list[Draft]:
-    events = _events(case, row)
-    if not events or (row.beside and not case.has(*row.beside)) or case.has(*row.unless):
+def _worded(view: LogView, row: Message) -> list[Draft]:
+    events = _events(view, row)
+    if not events or (row.beside and not view.has(*row.beside)) or view.has(*row.unless):
         return []
-    values, rule = cures.placeholders(case, row, events), RULES[row.code]
-    return case.report(
+    values, rule = advice.placeholders(view, row, events), RULES[row.code]
+    return view.report(
         row.code,
         *events,
-        *case.all(*row.beside)[:1],
-        confidence=POSSIBLE if _is_in_doubt(case, row, events) else row.confidence,
+        *view.all(*row.beside)[:1],
+        confidence=POSSIBLE if _is_in_doubt(view, row, events) else row.confidence,
         cause=row.cause,
         message=row.message,
-        fix=cures.of_row(case, row, events, rule.fix),
-        rank=1 if "sees-no-gpu" in row.tags and _only_warned(case, events) else row.rank,
+        fix=advice.of_row(view, row, events, rule.fix),
+        rank=1 if "sees-no-gpu" in row.tags and _only_warned(view, events) else row.rank,
         origin=FAMILY if "family" in row.tags else "",
         explained_by=row.explained_by,
         **values,
     )
 
 
-def _events(case: Case, row: Message) -> list[Event]:
+def _events(view: LogView, row: Message) -> list[Event]:
     if "family" in row.tags:
-        events = [event for event in case.unknown_failures if event.signature == row.id]
+        events = [event for event in view.unknown_failures if event.signature == row.id]
         return [event for event in events if not libraries.is_optional(event.values.get("library", ""))]
-    return (case.fatal if "only-if-fatal" in row.tags else case.all)(row.id, *row.signs)
+    return (view.fatal if "only-if-fatal" in row.tags else view.all)(row.id, *row.signs)
 
 
-def _only_warned(case: Case, events: list[Event]) -> bool:
+def _only_warned(view: LogView, events: list[Event]) -> bool:
     """A program that fell back to the CPU may have died of something else."""
-    return case.has("failed") and all("remark" in event.values for event in events)
+    return view.has("failed") and all("remark" in event.values for event in events)
 
 
-def _is_in_doubt(case: Case, row: Message, events: list[Event]) -> bool:
+def _is_in_doubt(view: LogView, row: Message, events: list[Event]) -> bool:
     if "family" in row.tags and "raised" not in events[0].values:
         return True
-    if "number" in row.tags and build.may_compute_wrongly(case):
+    if "number" in row.tags and build.may_compute_wrongly(view):
         return True
     # A fault that cannot account for a failed GPU call, or for a later exception, must not clear the environment.
     end = events[-1].quote.line + MESSAGE_LINES
-    return "no-gpu-error" in row.tags and (case.has("vague") or any(one.quote.line > end for one in case.raised))
+    return "no-gpu-error" in row.tags and (view.has("vague") or any(one.quote.line > end for one in view.raised))

@@ -20,7 +20,7 @@ OWNERS = {
 }
 
 
-def refined(event: Event) -> Event:
+def classified(event: Event) -> Event:
     values = event.values
     if event.signature == "xid":
         number = int(values["number"])

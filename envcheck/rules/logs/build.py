@@ -12,8 +12,8 @@ from ...queries import architectures
 from ...tables import builds, gpus, messages
 from ...tables.versions import major, older, parts
 from ...text import Text
-from .case import FRAMEWORKS, LIKELY, NAME, POSSIBLE, Case
-from .cures import another_build
+from .advice import another_build
+from .log_view import FRAMEWORKS, LIKELY, NAME, POSSIBLE, LogView
 
 NO_CODE = "log-arch-missing"
 
@@ -49,143 +49,143 @@ def _serves(archs: Iterable[str], capability: str) -> str:
     return architectures.serves(architectures.declared(archs), capability).kind
 
 
-def _framework_serves_card(case: Case) -> bool:
-    framework = case.facts.framework(case.framework)
-    if not (framework and case.gpu):
+def _framework_serves_card(view: LogView) -> bool:
+    framework = view.facts.framework(view.framework)
+    if not (framework and view.gpu):
         return False
     build = builds.known(framework)
     if framework.declared_archs or build:
-        return _serves(framework.declared_archs or (build.archs if build else ()), case.gpu.capability) == "native"
+        return _serves(framework.declared_archs or (build.archs if build else ()), view.gpu.capability) == "native"
     # Paddle's self-test also passes on a card that it has no code for, so the builds of its CUDA must agree.
     alike = [build for build in builds.all_builds(framework.name) if build.cuda == framework.cuda]
-    return case.has("self-test-passed") and any(_serves(one.archs, case.gpu.capability) == "native" for one in alike)
+    return view.has("self-test-passed") and any(_serves(one.archs, view.gpu.capability) == "native" for one in alike)
 
 
-def _extension_lacks(case: Case, capability: str) -> bool:
+def _extension_lacks(view: LogView, capability: str) -> bool:
     """Some projects' own collect_env lists each extension's architectures."""
-    lists = (re.findall(r"[0-9]+\.[0-9]", listed) for listed in case.log.values("extension-archs", "archs"))
+    lists = (re.findall(r"[0-9]+\.[0-9]", listed) for listed in view.log.values("extension-archs", "archs"))
     return any(_serves((arch.replace(".", "") for arch in archs), capability) == "none" for archs in lists)
 
 
-def warns_wrongly(case: Case) -> bool:
+def warns_wrongly(view: LogView) -> bool:
     """Paddle's own test is stricter than NVIDIA's rule: it warns of an 8.9 card although sm_86 code serves it."""
-    return _framework_serves_card(case) and not case.has("no-kernel-image", "failure", "wrong-results")
+    return _framework_serves_card(view) and not view.has("no-kernel-image", "failure", "wrong-results")
 
 
-def _build_for_card(case: Case, name: str) -> Fix | None:
-    if name in builds.FRAMEWORKS and case.gpu:
-        return another_build(case, name)
+def _build_for_card(view: LogView, name: str) -> Fix | None:
+    if name in builds.FRAMEWORKS and view.gpu:
+        return another_build(view, name)
     by_card = messages.advice_by_card(name)
     return Fix(by_card, WHICH_CARD, ASK_CARD) if by_card else None
 
 
-def _fails_for_lack_of_code(case: Case) -> list[Draft]:
+def _fails_for_lack_of_code(view: LogView) -> list[Draft]:
     """Paddle does not check most launches, so a kernel that it lacks leaves its output empty and raises nothing."""
-    card, possible = case.gpu, case.possible_builds
-    details: dict[str, Any] = {"card": case.card, "explained_by": ["arch-not-built"]}
-    silent = case.has("cpu-works") and case.has("wrong-results") and not case.has("raised", "crash", "gpu-call-failed")
+    card, possible = view.gpu, view.possible_builds
+    details: dict[str, Any] = {"card": view.card, "explained_by": ["arch-not-built"]}
+    silent = view.has("cpu-works") and view.has("wrong-results") and not view.has("raised", "crash", "gpu-call-failed")
     details["confidence"] = LIKELY if silent else POSSIBLE
     if card and possible:
-        failures = case.all("vague", "not-a-number")[:1]
+        failures = view.all("vague", "not-a-number")[:1]
         if not failures or any(_serves(build.archs, card.capability) != "none" for build in possible):
             return []
         signs = ("paddle-banner", "says-gpu", "says-paddle")
-        return case.report(NO_CODE, *failures, *signs, fix=another_build(case, "paddle"), **details)
+        return view.report(NO_CODE, *failures, *signs, fix=another_build(view, "paddle"), **details)
     if not silent:
         return []
-    details["confidence"] = LIKELY if case.framework == "paddle" else POSSIBLE
-    fix = _build_for_card(case, case.framework or "paddle")
-    return case.report(NO_CODE, "wrong-results", message=SILENT, fix=fix, rank=1, **details)
+    details["confidence"] = LIKELY if view.framework == "paddle" else POSSIBLE
+    fix = _build_for_card(view, view.framework or "paddle")
+    return view.report(NO_CODE, "wrong-results", message=SILENT, fix=fix, rank=1, **details)
 
 
-def architecture(case: Case) -> list[Draft]:
+def architecture(view: LogView) -> list[Draft]:
     signs = ["no-kernel-image"]
-    signs += [] if _format_beyond_card(case) else ["library-arch"]
-    signs += [] if warns_wrongly(case) else ["arch-rejected"]
-    events = case.all(*signs)
+    signs += [] if _format_beyond_card(view) else ["library-arch"]
+    signs += [] if warns_wrongly(view) else ["arch-rejected"]
+    events = view.all(*signs)
     if not events:
-        return _fails_for_lack_of_code(case)
-    details: dict[str, Any] = {"card": case.card, "explained_by": ["arch-not-built"]}
-    raiser = case.origin(events[0]).get("raiser", "").replace("_", "-")
+        return _fails_for_lack_of_code(view)
+    details: dict[str, Any] = {"card": view.card, "explained_by": ["arch-not-built"]}
+    raiser = view.origin(events[0]).get("raiser", "").replace("_", "-")
     add_on = (
-        raiser if raiser in messages.add_ons() else "" if raiser in FRAMEWORKS and not case.gpu else _named_add_on(case)
+        raiser if raiser in messages.add_ons() else "" if raiser in FRAMEWORKS and not view.gpu else _named_add_on(view)
     )
     name = NAME(name=add_on) if add_on else AN_EXTENSION
-    if case.gpu and (_framework_serves_card(case) or _extension_lacks(case, case.gpu.capability)):
-        arch_list = SetInShell("TORCH_CUDA_ARCH_LIST", case.gpu.capability) if case.framework == "torch" else None
+    if view.gpu and (_framework_serves_card(view) or _extension_lacks(view, view.gpu.capability)):
+        arch_list = SetInShell("TORCH_CUDA_ARCH_LIST", view.gpu.capability) if view.framework == "torch" else None
         fix = Fix(REBUILD(name=name), arch_list)
         signs.append("extension-archs")
-        return case.report(NO_CODE, *signs, confidence=LIKELY, message=IN_ADD_ON, fix=fix, name=name, **details)
-    other = _build_for_card(case, case.framework)
-    if other and add_on and not case.has("arch-rejected"):
+        return view.report(NO_CODE, *signs, confidence=LIKELY, message=IN_ADD_ON, fix=fix, name=name, **details)
+    other = _build_for_card(view, view.framework)
+    if other and add_on and not view.has("arch-rejected"):
         other = Fix(other, OR_ADD_ON(name=name))
-    return case.report(NO_CODE, *signs, fix=other, **details)
+    return view.report(NO_CODE, *signs, fix=other, **details)
 
 
-def _named_add_on(case: Case) -> str:
-    return next((name for name in case.packages if name in messages.add_ons()), "")
+def _named_add_on(view: LogView) -> str:
+    return next((name for name in view.packages if name in messages.add_ons()), "")
 
 
-def may_compute_wrongly(case: Case) -> bool:
+def may_compute_wrongly(view: LogView) -> bool:
     """Whether the card and the build, rather than the program, may account for a wrong number."""
-    return bool(toolkit_predates_card(case) or _fails_for_lack_of_code(case) or _format_beyond_card(case))
+    return bool(toolkit_predates_card(view) or _fails_for_lack_of_code(view) or _format_beyond_card(view))
 
 
-def toolkit_predates_card(case: Case) -> list[Draft]:
+def toolkit_predates_card(view: LogView) -> list[Draft]:
     """Where the build's CUDA is unknown, the one that a ticket names is the best guess at it."""
-    failed = case.facts.saw("log-only") and case.troubled and not case.has("gpu-at-work")
-    capabilities = [gpu.capability for gpu in case.facts.visible_gpus if gpu.capability]
-    if not (failed and capabilities and case.stated_cuda):
+    failed = view.facts.saw("log-only") and view.troubled and not view.has("gpu-at-work")
+    capabilities = [gpu.capability for gpu in view.facts.visible_gpus if gpu.capability]
+    if not (failed and capabilities and view.stated_cuda):
         return []
-    toolkit, first = case.stated_cuda, gpus.first_toolkit_of_generation(max(capabilities, key=parts))
+    toolkit, first = view.stated_cuda, gpus.first_toolkit_of_generation(max(capabilities, key=parts))
     if not older(toolkit, first):
         return []
     # Code for 8.6 serves an 8.9 card, so a toolkit of the same major seldom fails there.
-    is_firm = case.gpu and case.has("gpu-call-failed") and case.framework != "torch" and major(toolkit) < major(first)
-    return case.report(
+    is_firm = view.gpu and view.has("gpu-call-failed") and view.framework != "torch" and major(toolkit) < major(first)
+    return view.report(
         "log-cuda-predates-card",
-        *case.all("gpu-call-failed")[:1],
+        *view.all("gpu-call-failed")[:1],
         "paddle-banner",
         "says-cuda",
         "says-gpu",
         confidence=LIKELY if is_firm else POSSIBLE,
-        fix=_build_for_card(case, case.framework) if case.gpu else None,
-        card=case.card,
+        fix=_build_for_card(view, view.framework) if view.gpu else None,
+        card=view.card,
         cuda=toolkit,
         first=first,
         explained_by=["arch-not-built"],
     )
 
 
-def _format_beyond_card(case: Case) -> list[Event]:
+def _format_beyond_card(view: LogView) -> list[Event]:
     """A failure that names no cause, in a number format that the card lacks or computes badly."""
-    if not case.gpu or not gpus.architecture(case.gpu.capability).generation:
+    if not view.gpu or not gpus.architecture(view.gpu.capability).generation:
         return []
-    weak = older(case.gpu.capability, "7.0") or case.gpu.name.startswith("GTX 16")  # no tensor cores
-    lacks_bf16 = "bf16" not in gpus.architecture(case.gpu.capability).formats
-    asked = [event for event in case.all("says-format") if (lacks_bf16 if "bf16" in event.values else weak)]
-    failures = case.all("gpu-call-failed", "wrong-results", "library-arch", *(["not-a-number"] if weak else []))
+    weak = older(view.gpu.capability, "7.0") or view.gpu.name.startswith("GTX 16")  # no tensor cores
+    lacks_bf16 = "bf16" not in gpus.architecture(view.gpu.capability).formats
+    asked = [event for event in view.all("says-format") if (lacks_bf16 if "bf16" in event.values else weak)]
+    failures = view.all("gpu-call-failed", "wrong-results", "library-arch", *(["not-a-number"] if weak else []))
     return [asked[0], failures[0]] if asked and failures else []
 
 
-def number_format(case: Case) -> list[Draft]:
-    events = _format_beyond_card(case)
+def number_format(view: LogView) -> list[Draft]:
+    events = _format_beyond_card(view)
     fix = Fix(FULL_PRECISION) if events and "bf16" not in events[0].values else None
-    return case.report("log-precision-unsupported", *events, confidence=POSSIBLE, card=case.card, fix=fix)
+    return view.report("log-precision-unsupported", *events, confidence=POSSIBLE, card=view.card, fix=fix)
 
 
-def idle_card(case: Case) -> list[Draft]:
+def idle_card(view: LogView) -> list[Draft]:
     """Paddle's GPU build prints a banner when it finds a card, and a warning when it finds none."""
-    paddle = case.facts.framework("paddle")
-    maybe_cpu = not paddle.gpu_build if paddle else case.framework == "paddle"
-    if not maybe_cpu or not case.has("card-known", "wants-gpu") or case.has("no-device"):
+    paddle = view.facts.framework("paddle")
+    maybe_cpu = not paddle.gpu_build if paddle else view.framework == "paddle"
+    if not maybe_cpu or not view.has("card-known", "wants-gpu") or view.has("no-device"):
         return []
-    return case.report(
+    return view.report(
         "log-cpu-build",
         "on-cpu",
         "gpu-unavailable",
         confidence=LIKELY if paddle and paddle.gpu_build is False else POSSIBLE,
         name=NAME(name="Paddle"),
-        fix=another_build(case, "paddle", is_cpu_build=True),
+        fix=another_build(view, "paddle", is_cpu_build=True),
         explained_by=["cpu-build"],
     )

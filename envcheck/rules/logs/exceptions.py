@@ -10,7 +10,7 @@ from ...findings import EXCEPTION, Draft, Fix
 from ...tables import messages
 from ...text import Text
 from . import packages
-from .case import FRAMEWORKS, LIKELY, POSSIBLE, RULES, Case
+from .log_view import FRAMEWORKS, LIKELY, POSSIBLE, RULES, LogView
 
 IN_PROGRAM = "log-python-exception"
 IF_RIGHT = Text("If they are right, the fault lies in a package.", "若它们没有问题，则问题在软件包。")
@@ -51,33 +51,33 @@ def _blames_program(event: Event) -> str:
     return POSSIBLE if "of_data" in event.values else ""
 
 
-def last_exception(case: Case) -> list[Draft]:
-    if case.has("vague") or case.unknown_failures:
+def last_exception(view: LogView) -> list[Draft]:
+    if view.has("vague") or view.unknown_failures:
         return []
     # Paddle words its checks of the machine in the same way as those of a tensor.
-    checks = [event for event in case.all("operator-check") if "of_stack" not in event.values]
-    return case.report("log-tensor-misuse", *checks, confidence=POSSIBLE, origin=EXCEPTION) + _by_class(case)
+    checks = [event for event in view.all("operator-check") if "of_stack" not in event.values]
+    return view.report("log-tensor-misuse", *checks, confidence=POSSIBLE, origin=EXCEPTION) + _by_class(view)
 
 
-def _by_class(case: Case) -> list[Draft]:
-    if not case.raised:
+def _by_class(view: LogView) -> list[Draft]:
+    if not view.raised:
         return []
-    last = next((event for event in case.raised if event.values["kind"] == "ImportError"), case.raised[-1])
+    last = next((event for event in view.raised if event.values["kind"] == "ImportError"), view.raised[-1])
     raiser, caller = (last.values.get(role, "") for role in ("raiser", "caller"))
-    if _blames_packages(last) and case.outlived(last):
+    if _blames_packages(last) and view.outlived(last):
         return []
     owner = _owning_package(last)
-    if owner and not case.outlived(last):
+    if owner and not view.outlived(last):
         user = next((name for name in (raiser, caller) if name != owner), "")
-        return packages.skew(case, last, owner, user, confidence=LIKELY, origin=EXCEPTION)
+        return packages.skew(view, last, owner, user, confidence=LIKELY, origin=EXCEPTION)
     if _blames_packages(last) and raiser and caller:
-        return packages.skew(case, last, raiser, caller, confidence=LIKELY, origin=EXCEPTION)
-    upgrade = packages.upgrade(case, raiser)
+        return packages.skew(view, last, raiser, caller, confidence=LIKELY, origin=EXCEPTION)
+    upgrade = packages.upgrade(view, raiser)
     if _blames_packages(last):
         details: dict[str, Any] = {"message": packages.SOME_PACKAGE, "fix": upgrade, "origin": EXCEPTION}
-        return case.report(packages.VERSIONS, last, confidence=POSSIBLE, **details)
+        return view.report(packages.VERSIONS, last, confidence=POSSIBLE, **details)
     confidence = "" if "of_stack" in last.values else _blames_program(last)
     if not confidence:
         return []
     fix = Fix(RULES[IN_PROGRAM].fix, IF_RIGHT, upgrade) if upgrade and confidence == POSSIBLE else None
-    return case.report(IN_PROGRAM, last, confidence=confidence, fix=fix, kind=last.values["kind"], origin=EXCEPTION)
+    return view.report(IN_PROGRAM, last, confidence=confidence, fix=fix, kind=last.values["kind"], origin=EXCEPTION)

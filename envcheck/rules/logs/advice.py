@@ -19,7 +19,7 @@ from ...tables.messages import Message, all_messages, usual
 from ...tables.versions import older
 from ...text import Text, joined
 from . import libraries
-from .case import NAME, RULES, Case
+from .log_view import NAME, RULES, LogView
 
 NONE = Fix()
 
@@ -52,38 +52,38 @@ OR_IMAGE = Text(
 OR_BUILD = Text("Or keep the driver:", "也可以保留现有驱动：")
 
 
-def placeholders(case: Case, row: Message, events: list[Event]) -> dict[str, Any]:
+def placeholders(view: LogView, row: Message, events: list[Event]) -> dict[str, Any]:
     """What a row's texts may name: the values of its patterns, and these."""
-    origin = case.origin(events[0])
+    origin = view.origin(events[0])
     package = events[0].values.get("file_package") or origin.get("raiser", "")
     return {
         "package": package,
         "module": Releases.parse(row.advice.install[0]).name if row.advice.install else package,
         **{name: value for event in reversed(events) for name, value in event.values.items()},
-        "card": case.card,
-        "variable": case.library_path,
+        "card": view.card,
+        "variable": view.library_path,
         "raiser": NAME(name=f"`{package}`") if package else THE_PACKAGE,
     }
 
 
-def of_row(case: Case, row: Message, events: list[Event], general: Text) -> Fix:
-    advice = next((advice for sign, advice in row.on.items() if case.has(sign)), row.advice)
-    values = placeholders(case, row, events)
-    worked_out = install(case, Releases.parse(advice.release)) if advice.release else NONE
+def of_row(view: LogView, row: Message, events: list[Event], general: Text) -> Fix:
+    advice = next((advice for sign, advice in row.on.items() if view.has(sign)), row.advice)
+    values = placeholders(view, row, events)
+    worked_out = install(view, Releases.parse(advice.release)) if advice.release else NONE
     if advice.fix_of:
         worked_out = (
-            WORKED_OUT[advice.fix_of](case, values) if advice.fix_of in WORKED_OUT else _of_live_rule(advice.fix_of)
+            WORKED_OUT[advice.fix_of](view, values) if advice.fix_of in WORKED_OUT else _of_live_rule(advice.fix_of)
         )
     own = advice.fix or (NONE.text if worked_out.text.en else general)
     if advice.install and row.code == "log-package-versions" and not advice.fix:
         own = INSTALL(requirements=joined(advice.install))
-    return Fix(own(**values), worked_out, *case.steps(advice))
+    return Fix(own(**values), worked_out, *view.steps(advice))
 
 
-def of_clue(case: Case, sign: str, general: Text) -> Fix:
+def of_clue(view: LogView, sign: str, general: Text) -> Fix:
     """For a finding that code works out: the settings that its row names for the program in this log."""
     row = next(row for row in all_messages() if row.id == sign)
-    return of_row(case, row, case.all(sign), general)
+    return of_row(view, row, view.all(sign), general)
 
 
 def _of_live_rule(code: str) -> Fix:
@@ -92,35 +92,35 @@ def _of_live_rule(code: str) -> Fix:
     return Fix(all_rules()[code].fix)
 
 
-def install(case: Case, releases: Releases, newest: bool = False) -> Fix:
+def install(view: LogView, releases: Releases, newest: bool = False) -> Fix:
     """Most GPU builds of a framework are not on the default index, so one is chosen for the card and the driver."""
-    framework = case.facts.framework(releases.name)
+    framework = view.facts.framework(releases.name)
     if not any(releases.holds(build.version) for build in builds.all_builds(releases.name)):
-        return fix_of(case.facts, Install((str(releases),)))
+        return fix_of(view.facts, Install((str(releases),)))
     on_cpu = Releases(builds.distributions(releases.name)[-1], releases.limits)
     if releases.name == "paddle" and framework and framework.gpu_build is False:
-        return install(case, on_cpu)
-    fix = fixes.another_build(_with_installed(case, releases.name), releases.name, releases.limits, newest)
+        return install(view, on_cpu)
+    fix = fixes.another_build(_with_installed(view, releases.name), releases.name, releases.limits, newest)
     unsure = releases.name == "paddle" and not (framework and framework.gpu_build)
     return Fix(fix, OR_CPU(releases=on_cpu) if unsure else "")
 
 
-def another_build(case: Case, name: str, is_cpu_build: bool = False) -> Fix:
-    return fixes.another_build(_with_installed(case, name, is_cpu_build), name)
+def another_build(view: LogView, name: str, is_cpu_build: bool = False) -> Fix:
+    return fixes.another_build(_with_installed(view, name, is_cpu_build), name)
 
 
-def over_unlisted(case: Case, draft: Draft) -> Draft:
+def over_unlisted(view: LogView, draft: Draft) -> Draft:
     """A live rule replaces only what is listed, and a log may state PyTorch's version without any package list."""
     build = next((action.build for action in draft.planned if isinstance(action, InstallBuild)), None)
-    if not build or build.framework not in usual("packages") or case.facts.package(build.framework):
+    if not build or build.framework not in usual("packages") or view.facts.package(build.framework):
         return draft
-    facts = replace(_with_installed(case, build.framework), driver=case.facts.driver)
+    facts = replace(_with_installed(view, build.framework), driver=view.facts.driver)
     return draft._replace(actions=fixes.install_build(facts, build).actions)
 
 
-def _with_installed(case: Case, name: str, is_cpu_build: bool = False) -> Facts:
+def _with_installed(view: LogView, name: str, is_cpu_build: bool = False) -> Facts:
     """What a log leaves out is taken to be usual: the framework with its companions, and a driver for CUDA 12."""
-    facts = case.facts
+    facts = view.facts
     if not facts.saw("log-only"):
         return facts
     installed = facts.framework(name) or Framework(name)
@@ -128,54 +128,54 @@ def _with_installed(case: Case, name: str, is_cpu_build: bool = False) -> Facts:
     unlisted = [Package(one) for one in usual("packages").get(name, ()) if not facts.package(one)]
     return replace(
         facts,
-        driver=facts.driver if case.has("driver-known") else Driver(api=usual("driver_api")),
+        driver=facts.driver if view.has("driver-known") else Driver(api=usual("driver_api")),
         frameworks=(installed, *(other for other in facts.frameworks if other.name != name)),
         packages=(*facts.packages, *unlisted),
     )
 
 
-def _newer_driver(case: Case, values: dict[str, Any]) -> Fix:
+def _newer_driver(view: LogView, values: dict[str, Any]) -> Fix:
     if "needed" in values:  # an image demands its very CUDA, where a wheel would run on any driver of that series
-        paired = cuda.paired_driver(values["needed"], cuda.driver_numbering(case.facts))
-        return Fix(driver_from(case.facts, paired) if paired else RULES["log-driver-too-old"].fix, OR_IMAGE)
-    needed = "" if case.has("driver-suffices") else case.cuda
-    driver = newer_driver(case.facts, needed) if needed else Fix(RULES["log-driver-too-old"].fix)
-    keeps_driver = case.has("driver-known") and not case.has("driver-suffices")
+        paired = cuda.paired_driver(values["needed"], cuda.driver_numbering(view.facts))
+        return Fix(driver_from(view.facts, paired) if paired else RULES["log-driver-too-old"].fix, OR_IMAGE)
+    needed = "" if view.has("driver-suffices") else view.cuda
+    driver = newer_driver(view.facts, needed) if needed else Fix(RULES["log-driver-too-old"].fix)
+    keeps_driver = view.has("driver-known") and not view.has("driver-suffices")
     if not keeps_driver or not choose.best(
-        _with_installed(case, case.framework), case.framework, allow=choose.AS_IT_IS
+        _with_installed(view, view.framework), view.framework, allow=choose.AS_IT_IS
     ):
         return driver
-    return Fix(Fix(driver.text), OR_BUILD, another_build(case, case.framework))
+    return Fix(Fix(driver.text), OR_BUILD, another_build(view, view.framework))
 
 
-def _nvcc(case: Case) -> str:
-    return next((tool.version for tool in case.facts.tools if tool.name == "nvcc" and tool.active), "")
+def _nvcc(view: LogView) -> str:
+    return next((tool.version for tool in view.facts.tools if tool.name == "nvcc" and tool.active), "")
 
 
-def _toolkit_for_card(case: Case, values: dict[str, Any]) -> Fix:
+def _toolkit_for_card(view: LogView, values: dict[str, Any]) -> Fix:
     capability = gpus.capability_of(values.get("sm", ""))
-    arch, nvcc = gpus.architecture(capability), _nvcc(case)
+    arch, nvcc = gpus.architecture(capability), _nvcc(view)
     if arch.last_toolkit and (not nvcc or older(arch.last_toolkit, nvcc)):
         return Fix(OLDER_NVCC(cuda=arch.last_toolkit, sm=gpus.sm(capability)))
     return Fix(NEWER_NVCC(cuda=arch.first_toolkit, sm=gpus.sm(capability))) if arch.first_toolkit else NONE
 
 
-def _gcc_for_toolkit(case: Case, values: dict[str, Any]) -> Fix:
-    gcc = values.get("gcc") or cuda.newest_gcc(_nvcc(case))
-    if not gcc or case.has("windows"):
+def _gcc_for_toolkit(view: LogView, values: dict[str, Any]) -> Fix:
+    gcc = values.get("gcc") or cuda.newest_gcc(_nvcc(view))
+    if not gcc or view.has("windows"):
         return NONE
     compilers = {"CC": f"gcc-{gcc}", "CXX": f"g++-{gcc}", "CUDAHOSTCXX": f"g++-{gcc}"}
-    return Fix(NEWEST_GCC(cuda=_nvcc(case) or "Toolkit", gcc=gcc), *map(SetInShell, compilers, compilers.values()))
+    return Fix(NEWEST_GCC(cuda=_nvcc(view) or "Toolkit", gcc=gcc), *map(SetInShell, compilers, compilers.values()))
 
 
-def _bfloat16(case: Case, values: dict[str, Any]) -> Fix:
-    formats = gpus.architecture(case.gpu.capability).formats if case.gpu else ()
+def _bfloat16(view: LogView, values: dict[str, Any]) -> Fix:
+    formats = gpus.architecture(view.gpu.capability).formats if view.gpu else ()
     return Fix(HAS_BF16 if "bf16" in formats else LACKS_BF16 if formats else MAYBE_BF16)
 
 
-def _companion(case: Case, name: str) -> Fix:
+def _companion(view: LogView, name: str) -> Fix:
     """torchvision, torchaudio and xformers have one release for each of torch's."""
-    facts, torch = case.facts, case.facts.framework("torch")
+    facts, torch = view.facts, view.facts.framework("torch")
     if torch and "+" in torch.version:  # the suffix names the index, and a package list may leave it out
         facts = replace(facts, packages=(Package("torch", torch.version), *facts.packages))
     known = fixes.companion(facts, "torch", name)
@@ -183,41 +183,41 @@ def _companion(case: Case, name: str) -> Fix:
         return fix_of(facts, *(replace(one, replaces=(name,)) for one in known.actions if isinstance(one, Install)))
     if known or name not in ("torchvision", "torchaudio", "xformers"):
         return known or NONE
-    if case.has("windows"):
-        return another_build(case, "torch")
+    if view.has("windows"):
+        return another_build(view, "torch")
     # With torch held at its release, the resolver finds the companion that requires just that one.
-    release = f"$({shell.python(case.facts)} -c 'import torch; print(torch.__version__.split(\"+\")[0])')"
+    release = f"$({shell.python(view.facts)} -c 'import torch; print(torch.__version__.split(\"+\")[0])')"
     held = f'"torchaudio=={release}"' if name == "torchaudio" else f'{name} "torch=={release}"'
-    return Fix(Manual(f"{case.pip('install', '--upgrade')} {held}"))
+    return Fix(Manual(f"{view.pip('install', '--upgrade')} {held}"))
 
 
-def _onnxruntime_libraries(case: Case, values: dict[str, Any]) -> Fix:
+def _onnxruntime_libraries(view: LogView, values: dict[str, Any]) -> Fix:
     """The loader names only the first that it misses."""
     toolkit = f"{values['cuda'][:2]}.2"
     suffixes = {family: soname_suffix(family, toolkit) for family in ("cublas", "cudart", "cufft", "curand")}
     suffixes["cudnn"] = "8" if older(toolkit, "12") else "9"
-    form = "{}64_{}.dll" if case.has("windows") else "lib{}.so.{}"
-    fix = libraries.wheels(case, [form.format(*item) for item in suffixes.items()], toolkit)
+    form = "{}64_{}.dll" if view.has("windows") else "lib{}.so.{}"
+    fix = libraries.wheels(view, [form.format(*item) for item in suffixes.items()], toolkit)
     return Fix(*fix.actions)
 
 
-def _paddles_cudnn(case: Case, values: dict[str, Any]) -> Fix:
-    number = 7 if older(case.stated_cuda, "11.0") else 8
-    return libraries.supply(case, libraries.cudnn_file(case, number, by_paddle=True))
+def _paddles_cudnn(view: LogView, values: dict[str, Any]) -> Fix:
+    number = 7 if older(view.stated_cuda, "11.0") else 8
+    return libraries.supply(view, libraries.cudnn_file(view, number, by_paddle=True))
 
 
-WORKED_OUT: dict[str, Callable[[Case, dict[str, Any]], Fix]] = {
-    "gpu-build-of-paddle": lambda case, _: another_build(case, "paddle", is_cpu_build=True),
-    "gpu-build-of-torch": lambda case, _: another_build(case, "torch", is_cpu_build=True),
+WORKED_OUT: dict[str, Callable[[LogView, dict[str, Any]], Fix]] = {
+    "gpu-build-of-paddle": lambda view, _: another_build(view, "paddle", is_cpu_build=True),
+    "gpu-build-of-torch": lambda view, _: another_build(view, "torch", is_cpu_build=True),
     "newer-driver": _newer_driver,
     "toolkit-for-card": _toolkit_for_card,
     "gcc-for-toolkit": _gcc_for_toolkit,
     "bfloat16": _bfloat16,
-    "companion": lambda case, values: _companion(case, values["package"]),
-    "torchvision": lambda case, _: _companion(case, "torchvision"),
-    "xformers": lambda case, _: _companion(case, "xformers"),
-    "library": lambda case, values: libraries.supply(case, values["library"]) if "library" in values else NONE,
+    "companion": lambda view, values: _companion(view, values["package"]),
+    "torchvision": lambda view, _: _companion(view, "torchvision"),
+    "xformers": lambda view, _: _companion(view, "xformers"),
+    "library": lambda view, values: libraries.supply(view, values["library"]) if "library" in values else NONE,
     "onnxruntime-libraries": _onnxruntime_libraries,
     "cudnn": _paddles_cudnn,
-    "nccl": lambda case, _: libraries.supply(case, "libnccl.so"),
+    "nccl": lambda view, _: libraries.supply(view, "libnccl.so"),
 }

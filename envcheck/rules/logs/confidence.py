@@ -12,9 +12,9 @@ from ...queries import states
 from ...tables import builds, cuda, messages
 from ...text import Text, say, sentences
 from ..weigh import BUG
+from .advice import over_unlisted
 from .build import warns_wrongly
-from .case import CERTAIN, INFERRED, LIKELY, POSSIBLE, QUOTED, Case
-from .cures import over_unlisted
+from .log_view import CERTAIN, INFERRED, LIKELY, POSSIBLE, QUOTED, LogView
 
 PROGRAM_CAUSES = ("oom-workload", "not-environment")
 DRIVER_CAUSES = CAUSES[1 : CAUSES.index("cpu-build")]
@@ -61,19 +61,19 @@ SETTLE = Text(
 )
 
 
-def cases(facts: Facts) -> list[Case]:
-    return [Case(facts, log) for log in facts.logs]
+def views(facts: Facts) -> list[LogView]:
+    return [LogView(facts, log) for log in facts.logs]
 
 
 def check_harmless(facts: Facts) -> Iterator[Draft]:
-    for case in cases(facts):
-        if case.has("no-tensorrt", "tensorrt-library-older"):  # TensorRT's usual warnings did matter here
+    for view in views(facts):
+        if view.has("no-tensorrt", "tensorrt-library-older"):  # TensorRT's usual warnings did matter here
             continue
-        signs = ["harmless", "cudart-optional", *(["arch-rejected"] if warns_wrongly(case) else [])]
-        built = case.log.value("driver-api-older", "built")
-        if built and cuda.driver_runs(case.facts, built):
+        signs = ["harmless", "cudart-optional", *(["arch-rejected"] if warns_wrongly(view) else [])]
+        built = view.log.value("driver-api-older", "built")
+        if built and cuda.driver_runs(view.facts, built):
             signs.append("driver-api-older")
-        yield from case.report("log-harmless-warnings", *signs, rank=NOT_THE_CAUSE + 1)
+        yield from view.report("log-harmless-warnings", *signs, rank=NOT_THE_CAUSE + 1)
 
 
 def annotate(drafts: list[Draft], facts: Facts) -> list[Draft]:
@@ -82,28 +82,28 @@ def annotate(drafts: list[Draft], facts: Facts) -> list[Draft]:
     general = [draft for draft in drafts if not draft.from_log]
     if not facts.saw("log-only"):
         return general + [_beside_live_facts(draft, facts, general, shown) for draft in firmest(shown)]
-    case = cases(facts)[0]
-    predictions = [_prediction(draft, case, shown) for draft in general if _concerns_this_run(draft, case)]
+    view = views(facts)[0]
+    predictions = [_prediction(draft, view, shown) for draft in general if _concerns_this_run(draft, view)]
     kept = firmest(shown + predictions)
     # Beside a failure that nothing explains, a lone "harmless" would read as the answer.
-    if all(draft.severity == NOTE for draft in kept) and case.has("failed"):
+    if all(draft.severity == NOTE for draft in kept) and view.has("failed"):
         return []
     return [draft if draft.severity == NOTE or draft.code == BUG.code else _with_confirmation(draft) for draft in kept]
 
 
-def _concerns_this_run(draft: Draft, case: Case) -> bool:
+def _concerns_this_run(draft: Draft, view: LogView) -> bool:
     """A pasted package list also names frameworks that the program never imported, and not everyone wants a GPU."""
-    running = case.log.values("says-running", "name")
-    if draft.cause == "cpu-build" and case.troubled and not case.has("card-known", "wants-gpu"):
+    running = view.log.values("says-running", "name")
+    if draft.cause == "cpu-build" and view.troubled and not view.has("card-known", "wants-gpu"):
         return False
-    return not running or draft.package in running or not case.facts.framework(draft.package)
+    return not running or draft.package in running or not view.facts.framework(draft.package)
 
 
-def _prediction(draft: Draft, case: Case, shown: list[Draft]) -> Draft:
+def _prediction(draft: Draft, view: LogView, shown: list[Draft]) -> Draft:
     if draft.code == BUG.code:
         return draft
-    draft, grounds = over_unlisted(case, draft), _grounds(draft, case)
-    failures = case.all("vague")[:1] if draft.cause in FAIL_VAGUELY else []
+    draft, grounds = over_unlisted(view, draft), _grounds(draft, view)
+    failures = view.all("vague")[:1] if draft.cause in FAIL_VAGUELY else []
     firm = [other for other in shown if other.severity != NOTE and other.confidence != POSSIBLE]
     own_words = bool(grounds) and grounds[0].signature in OWN_WORDS
     severity, confidence, rank = draft.severity, CERTAIN if own_words else LIKELY, draft.rank
@@ -111,30 +111,30 @@ def _prediction(draft: Draft, case: Case, shown: list[Draft]) -> Draft:
         failures = []
     elif any({draft.code, draft.cause} & {*symptom.explained_by} for symptom in firm or shown):
         pass  # the log shows the failure that it predicts
-    elif case.has("gpu-at-work") and not (own_words and draft.cause == "arch-not-built"):
+    elif view.has("gpu-at-work") and not (own_words and draft.cause == "arch-not-built"):
         # Paddle's self-test passes on a card that it has no code for. Otherwise, what ran outranks a table.
         severity, confidence, rank, failures = WARNING, POSSIBLE, NOT_THE_CAUSE, []
     elif firm:
         severity, rank, failures = draft.severity if own_words else WARNING, NOT_THE_CAUSE, []
     elif failures and draft.severity == WARNING:
         severity, confidence = ERROR, LIKELY
-    elif draft.cause == "cpu-build" and case.has("running", "self-test-ended") and not case.troubled:
+    elif draft.cause == "cpu-build" and view.has("running", "self-test-ended") and not view.troubled:
         severity, confidence = WARNING, POSSIBLE  # it runs, and nothing says that a GPU was wanted
-    elif case.troubled and not (failures or own_words):
+    elif view.troubled and not (failures or own_words):
         severity, confidence = WARNING, POSSIBLE  # true of the versions named, but this failure is of another kind
-    has_worked = case.has("gpu-at-work", "gpu-opened") or (case.has("paddle-banner") and case.has("going-on"))
-    if not (case.troubled or firm) and (severity == WARNING or (has_worked and draft.cause != "arch-not-built")):
+    has_worked = view.has("gpu-at-work", "gpu-opened") or (view.has("paddle-banner") and view.has("going-on"))
+    if not (view.troubled or firm) and (severity == WARNING or (has_worked and draft.cause != "arch-not-built")):
         severity = NOTE  # nothing went wrong, so a doubt about the versions is no alarm
-    quotes = case.quoted([*grounds[:QUOTED], *failures], QUOTED + 1)
+    quotes = view.quoted([*grounds[:QUOTED], *failures], QUOTED + 1)
     return draft._replace(severity=severity, confidence=confidence, rank=rank, evidence=(*quotes, *draft.evidence))
 
 
-def _grounds(draft: Draft, case: Case) -> list[Event]:
+def _grounds(draft: Draft, view: LogView) -> list[Event]:
     """The first line of each kind of statement, and of a package list those that the finding concerns."""
     names = [draft.subject, *(builds.distributions(draft.package) if draft.package in builds.FRAMEWORKS else ())]
-    listed = [event for event in case.all("says-package") if normalised(event.values["name"]) in names]
+    listed = [event for event in view.all("says-package") if normalised(event.values["name"]) in names]
     kinds = GROUNDS.get(draft.cause, OTHER_GROUNDS)
-    return [event for kind in kinds for event in (listed if kind == "says-package" else case.all(kind)[:1])]
+    return [event for kind in kinds for event in (listed if kind == "says-package" else view.all(kind)[:1])]
 
 
 def firmest(drafts: list[Draft]) -> list[Draft]:
@@ -197,11 +197,11 @@ def answered(facts: Facts, drafts: list[Draft]) -> bool:
 
 def open_question(facts: Facts) -> Iterator[Text]:
     """For a log without an answer: what it shows, and what would settle it."""
-    for case in cases(facts):
-        if case.has("own-output") and not case.failures:
+    for view in views(facts):
+        if view.has("own-output") and not view.failures:
             yield OWN_OUTPUT
             continue
-        shows = NO_RESULTS if all(event.signature == "wrong-results" for event in case.failures) else NO_CAUSE
-        seen = shows(line=case.quoted(case.failures, 1)[0]) if case.failures else NO_FAILURE
-        asks = [row.ask for row in messages.all_messages() if row.ask and case.has(row.id)]
-        yield sentences(seen, *(asks[:1] if case.troubled else []), SETTLE)
+        shows = NO_RESULTS if all(event.signature == "wrong-results" for event in view.failures) else NO_CAUSE
+        seen = shows(line=view.quoted(view.failures, 1)[0]) if view.failures else NO_FAILURE
+        asks = [row.ask for row in messages.all_messages() if row.ask and view.has(row.id)]
+        yield sentences(seen, *(asks[:1] if view.troubled else []), SETTLE)

@@ -12,7 +12,7 @@ from ...findings import ERROR, Draft
 from ...logs.reader import read_log
 from ..weigh import weigh
 from . import engine
-from .verdict import firmest
+from .confidence import firmest
 
 
 def finding_in(text: str, facts: Facts | None) -> Draft | None:

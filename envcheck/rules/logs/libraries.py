@@ -14,7 +14,7 @@ from ...fixes.supply import supply as supply_needs
 from ...tables import libraries, messages
 from ...tables.versions import major
 from ...text import Text, Words, joined, sentences
-from .case import CERTAIN, LIKELY, NAME, POSSIBLE, RULES, Case
+from .log_view import CERTAIN, LIKELY, NAME, POSSIBLE, RULES, LogView
 
 NAMED = 3  # libraries in one message
 CONFLICT = "log-library-conflict"
@@ -61,46 +61,46 @@ def is_optional(name: str) -> bool:
     return messages.is_optional(libraries.family_of(name))
 
 
-def _missing(case: Case) -> list[Event]:
+def _missing(view: LogView) -> list[Event]:
     """The libraries whose absence matters, the ones that ended the program first."""
-    tried = case.log.values("library-tried", "library")
+    tried = view.log.values("library-tried", "library")
     # TensorFlow looks for CUDA whenever something imports it, and says so itself when it needed it.
     # It goes on to cuBLAS only once it has found a card.
     found_card = "cublas" in map(libraries.family_of, tried)
-    if case.has("cudart-optional") and not (found_card or case.has("tensorflow-libraries-missing")):
-        others = [event for event in case.all("library-not-found") if event.values["library"] not in tried]
+    if view.has("cudart-optional") and not (found_card or view.has("tensorflow-libraries-missing")):
+        others = [event for event in view.all("library-not-found") if event.values["library"] not in tried]
     else:
-        others = case.all("library-not-found", "library-tried")
+        others = view.all("library-not-found", "library-tried")
     needed = [event for event in others if not is_optional(event.values["library"])]
-    if case.has("paddle-cudnn"):  # it printed the version, so it found the file in the end
+    if view.has("paddle-cudnn"):  # it printed the version, so it found the file in the end
         needed = [event for event in needed if event.values["library"] != "libcudnn.so"]
     # cuDNN also says "Could not load library" of a part that is there, when the reason lies further down.
     reasons = [
-        one for one in case.all("library-not-found", "load-failure") if not is_optional(one.values.get("library", ""))
+        one for one in view.all("library-not-found", "load-failure") if not is_optional(one.values.get("library", ""))
     ]
-    return [*case.all("library-required", *([] if reasons else ["cudnn-wants-library"])), *needed]
+    return [*view.all("library-required", *([] if reasons else ["cudnn-wants-library"])), *needed]
 
 
-def supply(case: Case, name: str, *others: str) -> Fix:
+def supply(view: LogView, name: str, *others: str) -> Fix:
     """A library's name leads to its supplier: a framework's own folder, a system package, or NVIDIA's wheel."""
     family = libraries.family_of(name)
-    advice = messages.advice_on_library(family, case.has)
-    is_systems = libraries.system_packages(family) and not case.has("windows")
-    system = supply_needs(case.facts, [Need(case.framework, family, (name,))]) if is_systems else None
+    advice = messages.advice_on_library(family, view.has)
+    is_systems = libraries.system_packages(family) and not view.has("windows")
+    system = supply_needs(view.facts, [Need(view.framework, family, (name,))]) if is_systems else None
     if advice and advice.fix:
         is_packaged = system and any(action.kind == "install-system-package" for action in system.actions)
-        return Fix(system if is_packaged else None, advice.fix(name=name), *case.steps(advice))
+        return Fix(system if is_packaged else None, advice.fix(name=name), *view.steps(advice))
     if system:
         return system
-    fix = _from_nvidia(case, [one for one in (name, *others) if libraries.pip_component(libraries.family_of(one))])
-    usual = sentences(RULES["log-library-missing"].fix(variable=case.library_path), _link(name, family))
-    find = None if case.has("windows") else Manual(f"find / -name {shell.quote(name + '*')} 2>/dev/null")
+    fix = _from_nvidia(view, [one for one in (name, *others) if libraries.pip_component(libraries.family_of(one))])
+    usual = sentences(RULES["log-library-missing"].fix(variable=view.library_path), _link(name, family))
+    find = None if view.has("windows") else Manual(f"find / -name {shell.quote(name + '*')} 2>/dev/null")
     return fix or Fix(usual, find)
 
 
-def cudnn_file(case: Case, number: int, by_paddle: bool) -> str:
+def cudnn_file(view: LogView, number: int, by_paddle: bool) -> str:
     """The name by which that major version is opened. Paddle 2 leaves the number out on Linux."""
-    if case.has("windows"):
+    if view.has("windows"):
         return f"cudnn64_{number}.dll"
     return "libcudnn.so" if by_paddle and number < 9 else f"libcudnn.so.{number}"
 
@@ -109,101 +109,101 @@ def _link(name: str, family: str) -> Words:
     return UNVERSIONED(name=name) if name.endswith(".so") and libraries.is_nvidia(family) else ""
 
 
-def _from_nvidia(case: Case, names: list[str]) -> Fix | None:
+def _from_nvidia(view: LogView, names: list[str]) -> Fix | None:
     if not names:
         return None
     name, family, suffix = names[0], libraries.family_of(names[0]), libraries.suffix_of(names[0])
-    theirs, ours = next(filter(None, map(libraries.cuda_of, names)), ""), case.stated_cuda
+    theirs, ours = next(filter(None, map(libraries.cuda_of, names)), ""), view.stated_cuda
     if not (suffix or theirs):
         # Paddle 2 opens its libraries by their bare names.
         ours = ours or messages.usual("cuda_of")["paddle"]
         names = [*names, f"libcudnn.so.{7 if major(ours) < 11 else 8}", "libcublas.so"] if family == "cudnn" else names
-        return Fix(wheels(case, names, ours, "paddle"), _link(name, family))
+        return Fix(wheels(view, names, ours, "paddle"), _link(name, family))
     if not theirs:
         of_cudnn = messages.usual("cuda_of_cudnn").get(str(major(suffix))) if family == "cudnn" else ""
-        version = ours or of_cudnn or messages.usual("cuda_of").get(case.framework, messages.usual("cuda"))
-        if family == "cudnn" and case.has("windows") and major(version) > 10:
+        version = ours or of_cudnn or messages.usual("cuda_of").get(view.framework, messages.usual("cuda"))
+        if family == "cudnn" and view.has("windows") and major(version) > 10:
             names = [*names, f"cublas64_{major(version)}.dll"]  # cuDNN loads cuBLAS, and stops without it
-        return Fix(OF_CUDNN(major=major(suffix)) if family == "cudnn" else "", wheels(case, names, version))
+        return Fix(OF_CUDNN(major=major(suffix)) if family == "cudnn" else "", wheels(view, names, version))
     version = ours if major(ours) == major(theirs) else suffix if "." in suffix else f"{theirs}.2"
-    has_one_build = case.framework == "tensorflow"  # for each release
+    has_one_build = view.framework == "tensorflow"  # for each release
     other_build = "" if version == ours or has_one_build else OR_OTHER_BUILD(ours=ours or YOURS)
     return Fix(
-        OF_CUDA(name=name, cuda=version if theirs == "10" else theirs), other_build, wheels(case, names, version)
+        OF_CUDA(name=name, cuda=version if theirs == "10" else theirs), other_build, wheels(view, names, version)
     )
 
 
-def wheels(case: Case, names: list[str], cuda: str, package: str = "the program") -> Fix:
+def wheels(view: LogView, names: list[str], cuda: str, package: str = "the program") -> Fix:
     """A log does not show what else the environment needs, so the libraries go beside it, into the home folder."""
     needs = {libraries.family_of(name): Need(package, libraries.family_of(name), (name,)) for name in names}.values()
-    opener = case.facts.framework(package) or Framework(package)
-    as_logged = replace(case.facts, needs=(), frameworks=(opener,) if package == "paddle" else ())
-    if not case.facts.saw("log-only"):
-        return supply_needs(case.facts, [*needs], cuda)
+    opener = view.facts.framework(package) or Framework(package)
+    as_logged = replace(view.facts, needs=(), frameworks=(opener,) if package == "paddle" else ())
+    if not view.facts.saw("log-only"):
+        return supply_needs(view.facts, [*needs], cuda)
     fix = supply_needs(as_logged, [*needs], cuda)
     titles = joined(dict.fromkeys(libraries.title(need.family) for need in needs))
-    text = ADD(libraries=titles, cuda=major(cuda), variable=case.library_path)
+    text = ADD(libraries=titles, cuda=major(cuda), variable=view.library_path)
     return Fix(text, *fix.actions, Manual()) if fix.actions else fix
 
 
-def missing(case: Case) -> list[Draft]:
-    events = _missing(case)
+def missing(view: LogView) -> list[Draft]:
+    events = _missing(view)
     if not events:
         return []
-    for event in case.all("cudnn-wants-library"):
-        name, ours = event.values["library"], str(major(case.cuda))
-        if case.cuda and libraries.cuda_of(name) not in ("", ours):
+    for event in view.all("cudnn-wants-library"):
+        name, ours = event.values["library"], str(major(view.cuda))
+        if view.cuda and libraries.cuda_of(name) not in ("", ours):
             message = OTHER_CUDA(name=name, theirs=libraries.cuda_of(name), ours=ours)
-            fix = Fix(OTHER_CUDA_FIX(ours=ours), supply(case, "libcudnn.so"))
-            return case.report(CONFLICT, event, "paddle-banner", confidence=LIKELY, message=message, fix=fix)
+            fix = Fix(OTHER_CUDA_FIX(ours=ours), supply(view, "libcudnn.so"))
+            return view.report(CONFLICT, event, "paddle-banner", confidence=LIKELY, message=message, fix=fix)
     names = list(
         dict.fromkeys(re.sub(r".*\.(dll|so);", "", event.values["library"]) for event in events)
     )  # Paddle lists alternatives
-    fatal = events[0].signature in ("library-required", "cudnn-wants-library") and not case.outlived(events[0])
+    fatal = events[0].signature in ("library-required", "cudnn-wants-library") and not view.outlived(events[0])
     is_nvidias = any(libraries.is_nvidia(libraries.family_of(name)) for name in names)
-    is_remark = not (is_nvidias or case.has("failed")) and all("remark" in event.values for event in events)
+    is_remark = not (is_nvidias or view.has("failed")) and all("remark" in event.values for event in events)
     # Paddle only warns of libcuda.so, which few of its operators need.
-    needless = not fatal and (case.has("gpu-at-work", "going-on") or names == ["libcuda.so"] or is_remark)
-    return case.report(
+    needless = not fatal and (view.has("gpu-at-work", "going-on") or names == ["libcuda.so"] or is_remark)
+    return view.report(
         "log-library-missing",
         *events,
-        confidence=CERTAIN if fatal else POSSIBLE if needless and case.troubled else LIKELY,
-        severity=NOTE if needless and not case.troubled else "",
+        confidence=CERTAIN if fatal else POSSIBLE if needless and view.troubled else LIKELY,
+        severity=NOTE if needless and not view.troubled else "",
         names=joined(names[:NAMED]),
-        fix=_tensorflows_extra(case, names) or supply(case, *names),
+        fix=_tensorflows_extra(view, names) or supply(view, *names),
         rank=0 if fatal else 1,  # a program that only warned may have died of something else
         explained_by=[] if fatal else ["log-no-driver", "log-driver-not-loaded"],
     )
 
 
-def _tensorflows_extra(case: Case, names: list[str]) -> Fix | None:
+def _tensorflows_extra(view: LogView, names: list[str]) -> Fix | None:
     """From CUDA 12 on, its extra brings all the libraries at once, and the compiler parts that it needs later."""
     lacks_runtime = any(
         libraries.family_of(name) == "cudart" and major(libraries.cuda_of(name)) >= 12 for name in names
     )
-    if case.framework != "tensorflow" or not lacks_runtime or case.has("windows"):
+    if view.framework != "tensorflow" or not lacks_runtime or view.has("windows"):
         return None
-    return fix_of(case.facts, Install(("tensorflow[and-cuda]",)))
+    return fix_of(view.facts, Install(("tensorflow[and-cuda]",)))
 
 
-def conflicts(case: Case) -> list[Draft]:
-    symbols = case.fatal("symbol-of-library")
+def conflicts(view: LogView) -> list[Draft]:
+    symbols = view.fatal("symbol-of-library")
     title = next(filter(None, map(_owner, symbols)), "")
     of_cudnn = any("of_cudnn" in event.values for event in symbols)
-    text = RULES[CONFLICT].fix(variable=case.library_path)
-    clean = None if case.has("windows") else SetInShell(case.library_path, None)
+    text = RULES[CONFLICT].fix(variable=view.library_path)
+    clean = None if view.has("windows") else SetInShell(view.library_path, None)
     # Frameworks check shapes first. If cuBLAS still rejects a product, it is often paired with a foreign cuBLASLt.
     refusals = ("CUBLAS_STATUS_INVALID_VALUE", "CUBLAS_STATUS_NOT_SUPPORTED")
-    failures = [] if case.has("progress", "bf16-failed") else case.all("gpu-call-failed")
+    failures = [] if view.has("progress", "bf16-failed") else view.all("gpu-call-failed")
     refused = [event for event in failures if event.values.get("status") in refusals]
-    return case.report(
+    return view.report(
         CONFLICT,
         *symbols,
         confidence=LIKELY,
         library=NAME(name=title) if title else A_LIBRARY,
         fix=Fix(text, OR_UPGRADE(library=title) if title else "", clean),
         explained_by=["cudnn-mismatch"] if of_cudnn else [],
-    ) or case.report(CONFLICT, *refused, confidence=POSSIBLE, message=OTHER_CUBLAS, fix=Fix(text, clean), rank=1)
+    ) or view.report(CONFLICT, *refused, confidence=POSSIBLE, message=OTHER_CUBLAS, fix=Fix(text, clean), rank=1)
 
 
 def _owner(event: Event) -> str:

@@ -14,7 +14,7 @@ from ...fixes.actions import Install, SetInShell
 from ...tables import builds, cuda, gpus, messages
 from ...tables.versions import major, older, parts
 from ...text import Text
-from .refine import refined
+from .classify import classified
 
 CERTAIN = "certain"  # the message has one meaning
 LIKELY = "likely"  # it has others, but rarely
@@ -34,12 +34,12 @@ THE_CARD = Text("this GPU", "该 GPU ")
 NAMED_CARD = Text("this GPU ({name})", "该 GPU（{name}）")
 
 
-class Case:
+class LogView:
     """A sign is the id of a row in matrix/messages, one of its tags, or one of the `circumstances`."""
 
     def __init__(self, facts: Facts, log: Log) -> None:
         self.facts = facts
-        log = replace(log, events=tuple(map(refined, log.events)))
+        log = replace(log, events=tuple(map(classified, log.events)))
         self.log = replace(log, events=tuple(event for event in log.events if not _survived(event, log)))
 
     def all(self, *signs: str) -> list[Event]:

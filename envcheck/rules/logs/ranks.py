@@ -8,7 +8,7 @@ from ...facts import Facts
 from ...findings import NOTE, Finding
 from ...logs.ranks import Failure
 from ...text import Text, joined
-from .case import POSSIBLE, RULES, Case
+from .log_view import POSSIBLE, RULES, LogView
 
 NAMED = 4  # of the later logs
 
@@ -20,19 +20,19 @@ AND_MORE = Text("{count} more", "另外 {count} 个")
 
 
 def failure_in(facts: Facts, findings: Sequence[Finding]) -> Failure | None:
-    case = Case(facts, facts.logs[0])
+    view = LogView(facts, facts.logs[0])
     finding = next((one for one in findings if one.severity != NOTE), None)
     evidence = "\n".join(finding.evidence) if finding else ""
     # Versions that do not fit are stated in every rank's log, and are no failure of one.
-    quoted = [one for one in case.log.events if one.quote.text in evidence and not one.signature.startswith("says-")]
-    firm = finding and finding.confidence != POSSIBLE and (case.failures or finding.code in RULES)
-    events = (quoted[::-1] if firm else []) or case.failures or (quoted if finding else [])
+    quoted = [one for one in view.log.events if one.quote.text in evidence and not one.signature.startswith("says-")]
+    firm = finding and finding.confidence != POSSIBLE and (view.failures or finding.code in RULES)
+    events = (quoted[::-1] if firm else []) or view.failures or (quoted if finding else [])
     if not events:
         return None
     lost_others = finding is not None and finding.cause == "multi-gpu-comm"
-    stopped = not firm and any("stopped" in event.values for event in case.log.events)
+    stopped = not firm and any("stopped" in event.values for event in view.log.events)
     code = finding.code if finding and firm else ""
-    return Failure(code, events[0].quote.line, follows=lost_others or stopped or not (firm or case.failures))
+    return Failure(code, events[0].quote.line, follows=lost_others or stopped or not (firm or view.failures))
 
 
 def left_out(facts: Facts) -> Iterator[Text]:
