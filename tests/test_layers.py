@@ -22,7 +22,7 @@ MAY_IMPORT = {
     "fixes": {"facts", "frameworks", "findings", "tables", "queries"},
     "rules": {"facts", "frameworks", "findings", "result", "tables", "queries", "fixes", "logs"},
     "output": {"facts", "frameworks", "findings", "result", "tables", "queries"},
-    "reports": {"facts", "findings", "result", "tables", "queries", "output"},
+    "reports": {"facts", "findings", "result", "tables", "queries", "output", "logs"},
     "api": {"requirements", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
     "cli": {"logs", "tables", "api", "fixes", "facts", "findings", "result", "output", "reports", "rules"},
 }

@@ -20,6 +20,7 @@ class Event:
     quote: Quote
     values: Dict[str, str] = field(default_factory=dict)
     source: str = ""  # who prints the message: paddle, torch, nccl, system ...
+    frames: Tuple[Quote, ...] = ()  # of an exception: the last ones in installed packages, the innermost last
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import deque
 
-from ..facts import Event
+from ..facts import Event, Quote
 from .passage import Passage
 
 KEPT = 4  # the last ones: they ended the program
@@ -19,6 +19,8 @@ FRAME = re.compile(
 )
 INSTALLED = re.compile(r"-packages[/\\]|[/\\][Ll]ib[/\\]|<frozen |\.pyx")
 PACKAGE = re.compile(r"-packages[/\\]{1,2}([A-Za-z]\w{0,40})")
+INSTALLED_FRAME = re.compile(r'(?:site|dist)-packages[/\\]\S{1,200}\.py(?:", line |:)[0-9]{1,6},? in \S{1,80}')
+QUOTED_FRAMES = 4
 FRAME_REACH = 1500  # from the innermost frame to the exception
 CHAIN = re.compile(r"During handling of the above|was the direct cause of the following")
 CHAIN_REACH = 10_000
@@ -44,7 +46,7 @@ def last_exceptions(passage: Passage) -> list[Event]:
                 "caught": IN_WARNING.search(text, max(left, start - 150), start),
             }
             values.update({name: "yes" for name, is_set in flags.items() if is_set})
-            events.append(Event("exception", quote, {"kind": kind, **values}))
+            events.append(Event("exception", quote, {"kind": kind, **values}, frames=_quoted_frames(passage, start)))
     return events[-KEPT:]
 
 
@@ -69,6 +71,14 @@ def _frames(text: str, end: int) -> list[str]:
     frames = list(FRAME.finditer(text, max(text.rfind("Traceback (most", start, end), start), end))
     near = frames and frames[-1].end() > end - FRAME_REACH
     return ["".join(frame.groups("")).replace("\n", "") for frame in frames] if near else []
+
+
+def _quoted_frames(passage: Passage, end: int) -> tuple[Quote, ...]:
+    """Of the traceback that ends here, those in installed packages."""
+    start = max(end - QUOTED_FRAMES * FRAME_REACH, 0)
+    start = max(passage.text.rfind("Traceback (most", start, end), start)
+    frames = deque(INSTALLED_FRAME.finditer(passage.text, start, end), maxlen=QUOTED_FRAMES)
+    return tuple(Quote(passage.quote(*frame.span()).line, frame[0]) for frame in frames)
 
 
 def _origin(frames: list[str], message: str) -> dict[str, str]:

@@ -27,7 +27,7 @@ VALUE_KINDS = {
     "words": rb".{1,60}?",
 }
 FILE_NAMES = ("library", "dll", "name")
-GAPS = {"...": rb".{0,250}?", "..": rb".{0,40}?"}
+GAPS = {"...": rb"(.{0,250}?)", "..": rb"(.{0,40}?)"}
 REACH = 1500  # no match is longer
 PART = re.compile(r"(\.{2,3}|\{[^{}]*\})")
 VALUE = re.compile(r"\{(\w+):(" + "|".join(VALUE_KINDS) + r")\}")
@@ -40,6 +40,7 @@ class Match(NamedTuple):
     start: int
     end: int
     values: dict[str, str]
+    found: re.Match[bytes]  # in the squeezed text
 
 
 class Pattern:
@@ -55,7 +56,13 @@ class Pattern:
             start, end = passage.span(*found.span())
             if end - start <= REACH:
                 values = {name: self._value(name, passage, found) for name in self._regex.groupindex}
-                yield Match(start, end, {**self.fixed, **values})
+                yield Match(start, end, {**self.fixed, **values}, found)
+
+    def fixed_spans(self, passage: Passage, match: Match) -> list[tuple[int, int]]:
+        """Where the pattern's own words stand: all of a match but its gaps and values."""
+        groups = (edge for group in range(1, self._regex.groups + 1) for edge in match.found.span(group))
+        edges = [match.found.start(), *groups, match.found.end()]
+        return [passage.span(start, end) for start, end in zip(edges[::2], edges[1::2]) if start < end]
 
     def _as_whole_words(self, found: re.Match[bytes] | None, passage: Passage) -> re.Match[bytes] | None:
         """Without spaces, "error still" begins with "errors". A shorter choice may then be the right one."""

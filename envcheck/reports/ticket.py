@@ -9,7 +9,7 @@ from ..findings import NOTE
 from ..output import layout, overview, tables
 from ..output.sanitize import one_line
 from ..result import Result
-from ..text import Text, joined, say
+from ..text import Text, joined, say, sentences
 from .markdown import code, fenced, inline, json_block, table
 from .read import MARK, START
 
@@ -28,17 +28,19 @@ KINDS = {
     "folder-names": Text("private folder names", "私有目录名"),
     "ip-addresses": Text("IP addresses", "IP 地址"),
     "mac-addresses": Text("MAC addresses", "MAC 地址"),
-    "email-addresses": Text("e-mail addresses", "电子邮件地址"),
     "gpu-uuids": Text("GPU UUIDs", "GPU UUID"),
-    "tokens": Text("values of unknown settings", "未知设置项的值"),
+    "tokens": Text("URL queries", "URL 中的查询参数"),
     "unknown-words": Text("words that are not known to be public", "无法确认可以公开的词"),
     "url-credentials": Text("URL credentials", "URL 中的凭据"),
 }
 REDACTED = Text(
-    "Replaced with aliases: {kinds}. Ordinary words and short numbers stay in errors and log lines: look them "
-    "over before you post it. In a command, put the real name back in place of an alias such as `dir-1`.",
-    "以下内容已替换为别名：{kinds}。报错和日志中的常用词和较短的数字会保留，发布前请先检查。"
-    "执行命令前，请把 `dir-1` 这类别名换回真实名称。",
+    "Replaced with aliases: {kinds}. In a command, put the real name back in place of an alias such as `dir-1`.",
+    "以下内容已替换为别名：{kinds}。执行命令前，请把 `dir-1` 这类别名换回真实名称。",
+)
+NO_FREE_TEXT = Text(
+    "Of logs and failed imports, only known messages and their values are shown; the rest is `...`. "
+    "If the full error holds nothing private, you can paste it yourself.",
+    "日志和导入错误只显示已知的消息及其数值，其余内容以 `...` 代替。如果完整报错不含隐私，你可以自行粘贴。",
 )
 NOT_REDACTED = Text(
     "Nothing in this report was replaced. It may hold user names, host names and private paths: look it over before "
@@ -64,7 +66,10 @@ def ticket(result: Result) -> str:
 
 def privacy_notice(facts: Facts) -> Text:
     kinds = [KINDS[kind] for kind in KINDS if kind in facts.redacted]
-    return REDACTED(kinds=joined(kinds)) if kinds else NOT_REDACTED
+    if not kinds:
+        return NOT_REDACTED
+    has_errors = facts.logs or any(run.failure for run in facts.runs)
+    return sentences(REDACTED(kinds=joined(kinds)), NO_FREE_TEXT if has_errors else "")
 
 
 def _blocks(result: Result) -> Iterator[str]:
@@ -107,7 +112,11 @@ def _log(log: Log, lang: str) -> Iterator[str]:
     yield "### " + Text("From the log {name}", "日志 {name} 中的相关内容")(name=inline(log.name)).say(lang)
     # Lines that only state a version are the first to be left out.
     events = sorted(log.events, key=lambda event: event.signature.startswith("says-"))
-    quotes = list({(event.quote.file, event.quote.line): event.quote for event in events}.values())[:MOST_LOG_LINES]
+    lines: dict[tuple[str, int], Quote] = {}
+    for quote in (quote for event in events for quote in (event.quote, *event.frames)):
+        place = quote.file, quote.line
+        lines[place] = max(lines.get(place, quote), quote, key=lambda one: len(one.text))
+    quotes = list(lines.values())[:MOST_LOG_LINES]
     if quotes:
         yield fenced("\n".join(map(_numbered, sorted(quotes, key=lambda quote: (quote.file, quote.line)))))
     else:

@@ -11,7 +11,7 @@ from envcheck.errors import InputError
 from envcheck.facts import Facts, Host, Library, Run
 from envcheck.facts.codec import from_json, to_json
 from envcheck.reports.read import parse_saved
-from envcheck.reports.redact import NAMES, redact
+from envcheck.reports.redact import OWN_WORDS, redact
 from envcheck.reports.redact.walk import strings
 from envcheck.result import Result
 
@@ -42,7 +42,7 @@ def test_no_field_keeps_a_secret(seed):
     facts = any_facts(random, lambda random: f"{random.choice(['', 'in ', '(', '错误：'])}{random.choice(secrets)}")
     facts = replace(facts, host=replace(facts.host, user=user, hostname=host), redacted=())
     for place, text in strings(redact(facts)):
-        trusted = place.field in NAMES.get(place.record, "").split()
+        trusted = place.field in OWN_WORDS.get(place.record, "").split()
         assert not any(secret in text for secret in ((user, host) if trusted else (user, host, folder, address))), place
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import string
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -12,12 +11,14 @@ import pytest
 import envcheck
 from envcheck.api.judging import rule_named
 from envcheck.cli import main
-from envcheck.facts import Run
+from envcheck.facts import Run, Step
 from envcheck.logs import join
 from envcheck.reports.redact import redact
 from envcheck.reports.redact.findings import redacted_result
+from envcheck.reports.redact.log_text import recognised
 from envcheck.reports.ticket import ticket
 from envcheck.rules import judge
+from envcheck.text import decode
 from tests.golden.test_golden import ROWS, recorded
 from tests.images import build
 from tests.logs import harness
@@ -43,108 +44,86 @@ def test_only_the_recognised_stretch_of_a_line_is_quoted():
     facts = beside_a_machine((LOGS / "secrets.log").read_text())
     plain, text = ticket(judge(facts)), ticket(shared(facts))
     assert len(set(re.findall("Hunter2024.", plain))) == 7 and "Hunter" not in text
-    assert "$ docker run ... paddlepaddle/paddle:2.6.2-gpu-cuda11.7-cudnn8.4-trt8.4 ..." in text
-    assert "use_gpu=True ..." in text and "db_pwd" not in text
-    assert "Command 'python train.py --hf_token token-" in text
-
-
-def test_a_cut_does_not_part_a_value_from_its_label():
-    assert "docker12" not in ticket(
-        shared(beside_a_machine("db_pwd=docker12\n--key master CUDA error: out of memory\n"))
-    )
-    assert "master" not in ticket(shared(beside_a_machine("--key master CUDA error: out of memory\n")))
-
-
-# LABEL is any name, and SECRET the value.
-FORMS = r"""
-    LABEL=SECRET
-    LABEL = SECRET
-    export LABEL="SECRET"
-    docker run -it -e LABEL=SECRET image
-    Namespace(use_gpu=True, LABEL='SECRET', size=1)
-    Server=db;LABEL=SECRET;Port=1
-    --LABEL SECRET
-    --LABEL=SECRET
-    --LABEL 'SECRET' --verbose
-    Command '['python', 'serve.py', '--LABEL', 'SECRET']' returned 1
-    ["run","--LABEL","SECRET"]
-    {'LABEL': 'SECRET', 'size': 1}
-    {"a":{"LABEL":"SECRET"}}
-    {\"LABEL\": \"SECRET\"}
-    "{""LABEL"": ""SECRET""}"
-    os.environ['LABEL'] = 'SECRET'
-    :LABEL => "SECRET"
-    LABEL: SECRET
-    LABEL：SECRET
-    LABEL=['a', 'SECRET']
-    url: /v1/ocr?LABEL=SECRET&size=1
-    https://example.org/v1?size=1&LABEL=SECRET
-    https://LABEL:SECRET@example.org/simple
-    redis://:SECRET@example.org:6379/0
-    LABEL:SECRET@proxy:3128
-    docker login -p SECRET
-    sshpass -p SECRET ssh
-    curl -u LABEL:SECRET
-    mysql -pSECRET
-    密码是SECRET
-    账号：SECRET
-    password: two SECRET
-    the password is SECRET
-    [('password', 'SECRET')]
-    ENV DB_PASS SECRET
-    <password>SECRET</password>
-    Access denied for user 'SECRET'
-"""
-# With no label, a secret gets through only if it is an ordinary word or a short number.
-UNLABELLED = r"""
-    login failed with SECRET
-    Command 'deploy SECRET' returned 1
-    <LABEL>SECRET</LABEL>
-    LABEL,SECRET,1
-    | LABEL | SECRET |
-    ('LABEL', 'SECRET')
-    cannot open /srv/SECRET/x
-    https://example.org/hooks/SECRET
-    slurmstepd-SECRET: error
-    no route to SECRET.co.in
-    无法登录SECRET
-"""
-
-
-def letters(random, alphabet, least, most):
-    return "".join(random.choices(alphabet, k=random.randint(least, most)))
-
-
-def passwords(random):
-    word = random.choice(["Summer", "Admin", "Server", "nvidia", "Paddle", "test", "root"])
-    yield letters(random, string.ascii_letters + string.digits, 8, 40)
-    yield letters(random, string.ascii_lowercase, 8, 12)
-    yield letters(random, "0123456789abcdef", 16, 40)
-    yield letters(random, string.digits, 6, 12)
-    yield word + random.choice(["", "@", "_", "#"]) + str(random.randrange(1000, 9999))
-    yield random.choice("!@#$%^*+-_.").join(letters(random, string.ascii_letters + string.digits, 6, 9) for _ in "ab")
+    assert "CalledProcessError: ..." in text and "db_pwd" not in text and "you can paste it yourself" in text
 
 
 def in_ticket(line):
-    """What is left of a line, as a worker's output and as a log's exception."""
-    facts = replace(harness.read(f"RuntimeError: {line}\n"), runs=(Run("paddle", output=line),))
-    facts = redact(facts)
-    return json.dumps([facts.runs[0].output, *(vars(event) for event in facts.logs[0].events)], default=str)
+    """The whole ticket of a machine where a log and an import both end with this line."""
+    failed = Run("import", steps=(Step("import", "error", detail=line),), output=line, package="numpy")
+    facts = beside_a_machine(line + "\n")
+    return ticket(shared(replace(facts, runs=(*facts.runs, failed))))
 
 
-@pytest.mark.parametrize("form", [line.strip() for line in (FORMS + UNLABELLED).splitlines() if line.strip()])
-def test_random_passwords_under_random_labels(form):
-    random = Random(form)
-    secrets = [*passwords(random), *passwords(random)]
-    if form in FORMS:
-        secrets += ["master", str(random.randrange(3000, 9999))]
-    for secret in secrets:
-        label = random.choice([str.lower, str.upper])(
-            "_".join(letters(random, string.ascii_lowercase, 3, 6) for _ in "ab")
-        )
-        left = in_ticket(form.replace("LABEL", label).replace("SECRET", secret))
-        pieces = [secret, *re.findall("[A-Za-z0-9]{7,}", secret)]
-        assert [piece for piece in pieces if piece in left] == [], left
+def lines_of(name):
+    return (LOGS / name).read_text("utf-8").splitlines()
+
+
+# The private part of each line of leaks.txt.
+PRIVATE = re.compile(
+    r"0x\w+|[-+]?[0-9][0-9 .,-]{6,}[0-9]|Mark Long|Max Page|Pascal Maxwell|quillfeather|northwindbank"
+    r"|tarnwell|perpetua|brindlewood|halvorsen|dunmore|master|Password_12|nvidia123|cuda12|OAKHURST|THISTLEDOWN"
+    r"|zephyrcorp|umbracorp|bellwether|deep-learning-box"
+)
+
+
+@pytest.mark.parametrize("line", lines_of("leaks.txt"))
+def test_a_private_value_in_an_exception_stays_out(line):
+    text, secrets = in_ticket(line), PRIVATE.findall(line)
+    pieces = {piece for secret in secrets for piece in (secret, *re.findall(r"\w{3,}", secret))}
+    new_words = set(re.findall(r"\w+", text)) - set(re.findall(r"\w+", in_ticket("ValueError: x")))
+    assert secrets and not any(secret in text for secret in secrets) and not pieces & new_words
+
+
+@pytest.mark.parametrize("line", lines_of("over-redacted.txt") + lines_of("common-errors.txt"))
+def test_a_common_error_keeps_what_a_maintainer_needs(line):
+    """In common-errors.txt, what may be lost stands between « and »."""
+    quotes = [event.quote.text for event in redact(harness.read(re.sub("[«»]", "", line))).logs[0].events]
+    assert any(all(part.strip() in quote for part in re.split("«.*?»", line)) for quote in quotes), quotes
+
+
+@pytest.mark.parametrize(
+    ("line", "left"),
+    [
+        ("ModuleNotFoundError: No module named 'acme_risk'", "ModuleNotFoundError: No module named ..."),
+        ("ImportError: cannot import name 'load_data' from 'acme'", "ImportError: cannot import name ... from ..."),
+        (
+            "AttributeError: module 'torch' has no attribute 'okafor'",
+            "AttributeError: module 'torch' has no attribute ...",
+        ),
+        ("ValueError: Unknown argument: dunmore", "ValueError: Unknown argument: ..."),
+        ("AccountLockedError: (415, 555, 2672)", "..."),
+        ("显存 张伟 13800138000", "..."),
+    ],
+)
+def test_a_name_that_is_not_public_is_left_out(line, left):
+    assert " ".join(recognised(line).replace("'", "").split()) == left.replace("'", "")
+
+
+def test_only_frames_in_public_packages_are_shown():
+    frames = ["/srv/ledger/fit.py", "/v/site-packages/acme/net.py", "/v/site-packages/torch/nn/modules/linear.py"]
+    log = "".join(f'  File "{path}", line {70 + n}, in forward\n    secret()\n' for n, path in enumerate(frames))
+    log = f"Traceback (most recent call last):\n{log}KeyError: 'okafor'\n"
+    for text in (ticket(shared(beside_a_machine(log))).partition("<details>")[0], recognised(log)):
+        assert 'torch/nn/modules/linear.py", line 72, in forward' in text
+        assert not re.search(r"ledger|acme|net\.py|line 7[01]|secret|okafor", text)
+
+
+def scrambled(log, shown, random):
+    """Each word that is not `shown` becomes a random one, and each line gets more at its end."""
+
+    def other(word):
+        return "".join(random.choice("123456789" if sign.isdigit() else "bcdfghjkqvwz") for sign in word)
+
+    log = re.sub(r"[A-Za-z]{4,}|[0-9]{5,}", lambda word: word[0] if word[0] in shown else other(word[0]), log)
+    return "".join(f"{line}, {other('13800138000')} {other('secret')}\n" for line in log.splitlines())
+
+
+@pytest.mark.parametrize("path", sorted(harness.SAMPLES.parent.glob("*/*.log")), ids=lambda path: path.stem)
+def test_random_words_and_numbers_in_untyped_places_change_no_ticket(path):
+    log = decode(path.read_bytes())
+    shown = {*re.findall(r"[A-Za-z]+|[0-9]+", recognised(log)), "File", "line"}
+    one, other = (scrambled(log, shown, Random(f"{path.name}{seed}")) for seed in (1, 2))
+    assert one != other and ticket(shared(harness.read(one))) == ticket(shared(harness.read(other)))
 
 
 @pytest.mark.parametrize("name", ["acmegpu017", "db.acme.ru", "wren.co.in", "acme.tech", "triton.acme.tech"])
@@ -207,7 +186,9 @@ def test_a_log_of_the_machines_own_fault_is_its_evidence():
 
 def test_the_manuals_example_is_real():
     page = (Path(__file__).parents[2] / "docs/tickets.md").read_text("utf-8")
-    before, after = re.search(r"```text\n(\$ docker.*?)```\s+becomes\s+```text\n(.*?)```", page, re.DOTALL).groups()
+    before, after = re.search(
+        r"```text\n(CalledProcessError.*?)```\s+becomes\s+```text\n(.*?)```", page, re.DOTALL
+    ).groups()
     quotes = dict.fromkeys(event.quote.text for event in redact(harness.read(before)).logs[0].events)
     assert list(quotes) == after.splitlines()
 

@@ -1,35 +1,38 @@
-"""Replace with aliases all that is not known to be harmless. docs/tickets.md says what is."""
+"""Make facts safe to post. Only what is known to be public stays; docs/tickets.md says what that is."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import replace
 
-from ...facts import Facts
-from .addresses import hide_addresses
+from ...facts import Facts, Run
+from ...tables import gpus
 from .aliases import Aliases
+from .log_text import recognised
 from .paths import hide_path, starts_path
-from .stretches import only_stretches
 from .uuids import Uuids
-from .values import hide_value, hide_values
-from .vocabulary import NUMBER, VERSION, is_plain_word
+from .vocabulary import is_identifier, is_made_of
 from .walk import Place, rewrite, strings
-from .words import hide_words
+from .words import hide_identities, hide_unknown, hide_version
 
 __all__ = ["redact"]
 
-# Only these fields are trusted: they hold the words of envcheck, NVIDIA or the system. A new field is private.
-NAMES = {
-    "Facts": "redacted",
-    "Host": "os kernel machine libc jetson",
-    "Hardware": "modules module_kernels acs_bridges",
+# How a field is treated. Of one that is not named here, only the public words stay, so a new field is private.
+OWN_WORDS = {  # envcheck or NVIDIA chose them. Of a mapping, its keys, or the value of one
+    "Facts": "created redacted environment",
     "Gpu": "name uuid",
-    "Event": "signature",
+    "Step": "name",
+    "Remark": "kind",
+    "Way": "codes",
+    "Event": "signature source values break",
 }
-NAME = re.compile(r"[\w ()/:.+-]*")
-RELEASE = re.compile(r"([0-9]{1,2}(?:\.[0-9]+)*(?:\.?(?:post|dev|rc|a|b)[0-9]*)*)(|\+.*)")
+WORKER_TEXT = {"Step": "detail", "Run": "output", "Binary": "detail", "Xid": "line", "Hardware": "kernel_messages"}
+VERSIONS = {"version", "installed", "cuda", "cudnn", "loaded", "built", "kernel", "module_kernels"}
 PATHS = {"path", "executable", "prefix", "folder", "home", "shadowing", "searched", "needed_by", "broken"}
-PROSE = {"detail", "output", "text"}
+CODE = {"setting", "symbol", "operator"}  # names in code
+NAMES_OF = {"user": re.compile(r"(?i)^user$"), "host": re.compile(r"(?i)host|node(?:s|_?list)?$|master")}
+
+PLAIN_NAME = re.compile(r"[\w ()/:.+-]*")
 PATH_VARIABLE = re.compile(r"(?:PATH|HOME|PREFIX|DIR|DIRECTORY|ROOT|PRELOAD)(?:_V[0-9_]+)?$", re.IGNORECASE)
 # A colon parts the items of a list, unless it follows a drive letter.
 LIST_ITEM = re.compile(r'(?:[A-Za-z]:(?=[/\\]))?[^:;"]+')
@@ -37,18 +40,23 @@ PRELOAD_ITEM = re.compile(r"[^: ]+")
 
 
 def redact(facts: Facts) -> Facts:
-    """One secret has one alias throughout."""
+    """One private name has one alias throughout."""
+    facts = replace(facts, runs=tuple(map(_import_as_log, facts.runs)))
     redactor = _Redactor(facts)
-    facts = replace(facts, logs=tuple(only_stretches(log, redactor.hide_values) for log in facts.logs))
     facts = rewrite(rewrite(facts, redactor.change), Uuids(redactor.aliases, facts.gpus).change)
     return replace(facts, redacted=tuple(sorted({*facts.redacted, *redactor.aliases.kinds})))
 
 
-def _is_path(place: Place, text: str) -> bool:
-    """Whether all of it is one, spaces included."""
-    if place.field in PATHS:
-        return "://" not in text
-    return not place.key and place.field not in PROSE and starts_path(text) and not re.search("[:\n]", text[2:])
+def _import_as_log(run: Run) -> Run:
+    """An import runs the user's packages, which may print anything."""
+    if not (run.package or run.kind == "import" or (run.step("import") and not run.did("import"))):
+        return run
+    steps = tuple(replace(step, detail=recognised(step.detail)) if step.failed else step for step in run.steps)
+    return replace(run, steps=steps, output=recognised(run.output))
+
+
+def _is_among(fields: dict[str, str], record: str, field: str) -> bool:
+    return field in fields.get(record, "").split()
 
 
 class _Redactor:
@@ -58,33 +66,35 @@ class _Redactor:
         for kind, name in (("user", facts.host.user), ("host", facts.host.hostname)):
             alias = self.aliases.of(kind, name)
             for form in (name, name.rpartition("\\")[2].partition(".")[0]):  # without the domain
-                if not is_plain_word(form) and not NUMBER.fullmatch(form):
+                # A name such as "ubuntu" or "h100" mostly stands for something else.
+                if not (form.isdigit() or gpus.find(form) or (form.isalpha() and is_made_of(form, "terms", "folders"))):
                     self.aliases.add_own_name(form, alias)
-        stated = (text for place, text in found if place.field in ("version", "cuda", "cudnn", "values"))
-        self.versions = set(filter(VERSION.fullmatch, stated))
+        self.versions = {text for place, text in found if (place.key or place.field) in VERSIONS}
 
     def change(self, place: Place, text: str) -> str:
-        if place.record == "Host" and place.field in ("user", "hostname"):
-            return self.aliases.of(place.field[:4], text)
-        if (
-            place.field in NAMES.get(place.record, "").split()
-            and NAME.fullmatch(text)
-            and not self.aliases.has_own_name(text)
-        ):
+        aliases, name = self.aliases, place.key or place.field
+        if place.record == "Quote" and place.field != "file":
+            return recognised(text) if place.field == "text" else ""
+        if _is_among(WORKER_TEXT, place.record, place.field):
+            return hide_identities(text, aliases, self.versions)
+        if _is_among(OWN_WORDS, place.record, name) and PLAIN_NAME.fullmatch(text) and not aliases.has_own_name(text):
             return text
-        if place.field == "version" and (version := RELEASE.fullmatch(text)):
-            return version[1] + hide_words(version[2], self.aliases)  # a local label can name a company
-        if place.field == "values" and place.key and text.isdigit():
-            return text  # a pattern read it, so its meaning is known
-        text = hide_addresses(text, self.aliases, self.versions)
-        if _is_path(place, text):
-            return hide_path(text, self.aliases)
-        if place.key and PATH_VARIABLE.search(place.key) and "://" not in text:
-            items = PRELOAD_ITEM if place.key.endswith("PRELOAD") else LIST_ITEM
-            return items.sub(lambda item: hide_path(item[0], self.aliases), text)
-        if place.key and place.field != "values":
-            text = hide_value(place.key, text, self.aliases)
-        return hide_words(hide_values(text, self.aliases), self.aliases)
+        for kind, field in NAMES_OF.items():
+            if field.search(name) and not (place.key and text.isdigit()):
+                return aliases.of(kind, text)
+        if name in VERSIONS:
+            return hide_version(text, aliases)
+        if place.key and re.fullmatch(r"[0-9.]+(?i:[kmgt]?i?b|bytes)?", text) and text.count(".") < 3:
+            return text  # a variable that we asked for, or a value that a message's pattern read
+        if (name in CODE or place.key == "name") and (is_identifier(text) or gpus.find(text)):
+            return text
+        return self._paths_or_words(place, text)
 
-    def hide_values(self, text: str) -> str:
-        return hide_values(hide_addresses(text, self.aliases, self.versions), self.aliases)
+    def _paths_or_words(self, place: Place, text: str) -> str:
+        if "://" not in text:
+            if PATH_VARIABLE.search(place.key):
+                items = PRELOAD_ITEM if place.key.endswith("PRELOAD") else LIST_ITEM
+                return items.sub(lambda item: hide_path(item[0], self.aliases), text)
+            if (place.key or place.field) in PATHS or (starts_path(text) and not re.search("[:\n]", text[2:])):
+                return hide_path(text, self.aliases)  # all of it is one path, spaces included
+        return hide_unknown(text, self.aliases)

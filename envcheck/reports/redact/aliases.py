@@ -14,13 +14,12 @@ KINDS = {
     "word": "unknown-words",
     "ip": "ip-addresses",
     "mac": "mac-addresses",
-    "email": "email-addresses",
     "token": "tokens",
     "login": "url-credentials",
 }
 UUIDS = "gpu-uuids"
-# Earlier releases also wrote file-1 and serial-1.
-ALIAS = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(KINDS)}|file|serial)-[1-9][0-9]{{0,4}}(?![0-9])")
+# Earlier releases also wrote email-1, file-1 and serial-1.
+ALIAS = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(KINDS)}|email|file|serial)-[1-9][0-9]{{0,4}}(?![0-9])")
 
 
 class Aliases:

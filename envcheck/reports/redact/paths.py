@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 
 from .aliases import ALIAS, Aliases
-from .vocabulary import EXTENSION, LIBRARY, NAME, is_public, is_public_folder, is_site
+from .vocabulary import EXTENSION, is_identifier, is_public_folder, is_site
 
 SEPARATORS = re.compile(r"([/\\]+)")
 HOMES = re.compile(r"homes?[0-9]{0,2}|users", re.IGNORECASE)
-# Below such a pair of folders stand only the files of a public project.
+# Below such a pair of folders stand the files of a public project, which are named like its code.
 PUBLIC_TREE = re.compile(
     r"paddle/(?:phi|fluid)|aten/src|c10/(?:cuda|core|util)|torch/csrc|tensorflow/compiler|proc/driver|sys/(?:bus|module)"
     r"|(?:site|dist)-packages/.+|lib/python[23]\.[0-9]+|.*\.whl"
@@ -30,8 +30,7 @@ def starts_path(text: str) -> bool:
 def is_path(word: str) -> bool:
     """ "it/s", "N/A" and "and/or" are none."""
     parts = SEPARATORS.split(word)[::2]
-    named_file = EXTENSION.search(word) or LIBRARY.fullmatch(parts[-1])
-    return starts_path(word) or len(parts) > 2 or (len(parts) == 2 and bool(named_file or not parts[1]))
+    return starts_path(word) or len(parts) > 2 or (len(parts) == 2 and bool(EXTENSION.search(word) or not parts[1]))
 
 
 def hide_path(path: str, aliases: Aliases) -> str:
@@ -40,7 +39,7 @@ def hide_path(path: str, aliases: Aliases) -> str:
     for at in range(0, len(pieces), 2):
         part = pieces[at]
         pair = f"{above}/{part}".lower()
-        of_project = (public and NAME.fullmatch(part)) or NCCL_SOURCE.fullmatch(pair)
+        of_project = (public or NCCL_SOURCE.fullmatch(pair)) and is_identifier(EXTENSION.sub("", part))
         if not (of_project or (at == 0 and ROOT.fullmatch(part))):
             pieces[at] = _part(part, above, aliases)
         if PACKAGES.match(part) or part == "..":
@@ -69,10 +68,10 @@ def hide_word(word: str, aliases: Aliases) -> str:
 def hide_url(url: str, aliases: Aliases) -> str:
     scheme, login, host, port, path, mark, query = URL_PARTS.findall(url)[0]
     if is_site(host):
-        path = re.sub("[^/]+", lambda part: part[0] if is_public(part[0]) else hide_word(part[0], aliases), path)
+        path = re.sub("[^/]+", lambda part: part[0] if is_identifier(part[0]) else hide_word(part[0], aliases), path)
     else:
         path = hide_path(path, aliases)
     login = login and aliases.of("login", login) + "@"
     host = host if is_site(host) or host in NO_HOST else aliases.of("host", host)
-    scheme = scheme if all(map(is_public, scheme[:-3].split("+"))) else aliases.of("word", scheme[:-3]) + "://"
+    scheme = scheme if is_identifier(scheme[:-3]) else aliases.of("word", scheme[:-3]) + "://"
     return f"{scheme}{login}{host}{port}{path}{mark}{aliases.of('token', query)}"

@@ -1,67 +1,76 @@
-"""Free text, word by word: what is not on the allow-list becomes an alias."""
+"""Text from the machine, word by word."""
 
 from __future__ import annotations
 
 import re
-from itertools import groupby
+from typing import Callable, Container
 
 from .aliases import Aliases
-from .paths import URL, hide_path, hide_url, hide_word, is_path
-from .vocabulary import HAN, UNIT, is_public, public_characters
+from .paths import NO_HOST, URL, hide_path, hide_url, hide_word, is_path
+from .vocabulary import is_identifier, is_made_of, is_public
 
-BREAKS = r"""\s"'`()\[\]{}<>,;:=|?&，。；：、（）【】“”‘’！？＝│─"""
-PCI_ADDRESS = r"(?:[0-9a-fA-F]{4}){1,2}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}(?:\.[0-9])?"
-TIME = r"(?:[0-9-]{10}T)?[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{1,9})?(?:Z|[+-][0-9:]{4,5})?"
-TOKEN = re.compile(
-    rf"(?P<kept>(?:{PCI_ADDRESS}|{TIME})(?!\w))|(?P<url>{URL.pattern})|(?P<chinese>[{HAN}]+)"
-    rf"|(?P<login>(?<![^\s\"'(=])[\w.-]{{1,64}}:[^\s@]{{1,200}}(?=@\w))"
-    rf"|(?P<word>[^{BREAKS}{HAN}/\\]*[/\\][^{BREAKS}]*|[^{BREAKS}{HAN}]+)"
+BREAKS = r"""\s"'`()\[\]{}<>,;:=|?&，。；：、（）“”"""
+FORMS = {
+    "pci": r"(?:[0-9a-fA-F]{4}){1,2}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}(?:\.[0-9])?(?![\w:])",
+    "url": URL.pattern,
+    "mac": r"(?i:[0-9a-f]{2}(?:[:-][0-9a-f]{2}){5,19}|(?:enx|wlx)[0-9a-f]{12})(?!\w)",
+    # Addresses in use start with 2, 3 or f. That spares C++'s c10::.
+    "ip": r"(?i:[23f][0-9a-f]{3}(?::[0-9a-f]{0,4}){2,7})(?!\w)",
+    "version": r"(?:(?<=[=<>~!]=)|(?<=[<>]))[0-9][\w.+*]*",
+    "word": f"[^{BREAKS}]+",
+}
+TOKEN = re.compile("|".join(f"(?P<{name}>{form})" for name, form in FORMS.items()))
+MARKS = ".!*#%^@$+~-"  # around a word they are punctuation. Inside one, they make it unknown
+IPV4 = re.compile(r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}(?![0-9])")
+RELEASE = re.compile(
+    r"(?![0-9]{3}(?:\.[0-9]+){3})"  # an address
+    r"([0-9]{1,4}(?:\.[0-9*]+)*(?:\.?(?:post|dev|rc|a|b)[0-9]+)*(?:-[0-9.]*[0-9])?)([+.-]?)(.*)"
 )
-MARKS = ".!*#%^@$+"  # around a word they are punctuation. Inside one, they make it unknown
-EMAIL = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+")
-MEASURE_BEFORE = re.compile(
-    r"(?:size|bytes|pid|line|version|status|tokens|len|length|count|memory|limit|step|iter|seed|shape|got|found|expected)"
-    r"[\"' :=(\[]{1,6}$",
-    re.IGNORECASE,
-)
-UNIT_AFTER = re.compile(rf" ?{UNIT}\b")
+PROCESS = re.compile(r"(?<=\bname=)[^,\n]+")  # the kernel log names the program, which may be anyone's
 
 
-def hide_words(text: str, aliases: Aliases) -> str:
-    def replaced(token: re.Match[str]) -> str:
-        if token.lastgroup == "url":
-            return hide_url(token[0], aliases)
-        if token.lastgroup == "chinese":
-            return _chinese(token[0], aliases)
-        if token.lastgroup == "login":
-            return aliases.of("login", token[0])
-        word = token[0].rstrip(MARKS + "~").lstrip(MARKS)
-        if token.lastgroup == "kept" or not word or _is_measure(word, token):
-            return token[0]
-        return token[0].replace(word, _word(word, aliases), 1)
-
-    return TOKEN.sub(replaced, text)
+def hide_unknown(text: str, aliases: Aliases) -> str:
+    """Only public words stay."""
+    return _hide(text, aliases, is_public)
 
 
-def _word(word: str, aliases: Aliases) -> str:
-    if is_path(word):
-        return hide_path(word, aliases)
-    if re.search(r"[/\\]", word):
-        return re.sub(r"[^/\\]+", lambda half: _word(half[0], aliases), word)
-    if is_public(word) and not aliases.has_own_name(word):
-        return word
-    return aliases.of("email", word) if EMAIL.fullmatch(word) else hide_word(word, aliases)
+def hide_identities(text: str, aliases: Aliases, versions: Container[str]) -> str:
+    """For a worker's text, which has seen no user's data. `versions` tells cuDNN 8.9.7.29 from an address."""
+
+    def names_nobody(word: str) -> bool:
+        may_be_address = IPV4.search(word) or re.search(r"[@.][A-Za-z]", word)
+        is_version = word in versions and RELEASE.fullmatch(word)
+        return bool(not may_be_address or is_version or is_public(word) or is_identifier(word))
+
+    return _hide(PROCESS.sub(lambda name: hide_unknown(name[0], aliases), text), aliases, names_nobody)
 
 
-def _is_measure(word: str, token: re.Match[str]) -> bool:
-    """A long number with a unit after it, or a known label before it."""
-    if not re.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?", word):
-        return False
-    before = MEASURE_BEFORE.search(token.string[max(token.start() - 20, 0) : token.start()])
-    return bool(before or UNIT_AFTER.match(token.string, token.end()))
+def hide_version(text: str, aliases: Aliases) -> str:
+    """A local label, or the end of a kernel's release, can name a company."""
+    version = RELEASE.fullmatch(text)
+    if not version:
+        return hide_unknown(text, aliases)
+    release, mark, label = version.groups()
+    return text if not label or is_made_of(label, "terms") else release + mark + aliases.of("word", label)
 
 
-def _chinese(text: str, aliases: Aliases) -> str:
-    runs = groupby(zip(public_characters(text), text), key=lambda pair: pair[0])
-    stretches = [(public, "".join(character for _, character in run)) for public, run in runs]
-    return "".join(stretch if public else aliases.of("word", stretch) for public, stretch in stretches)
+def _hide(text: str, aliases: Aliases, is_kept: Callable[[str], bool]) -> str:
+    def of_word(word: str) -> str:
+        if is_path(word):
+            return hide_path(word, aliases)
+        if re.search(r"[/\\]", word):
+            return re.sub(r"[^/\\]+", lambda half: of_word(half[0]), word)
+        if word in NO_HOST or (is_kept(word) and not aliases.has_own_name(word)):
+            return word
+        return aliases.of("ip", word) if IPV4.fullmatch(word) else hide_word(word, aliases)
+
+    def of_token(token: re.Match[str]) -> str:
+        form = str(token.lastgroup)
+        if form in ("mac", "ip"):
+            return aliases.of(form, token[0])
+        if form in ("url", "version"):
+            return (hide_url if form == "url" else hide_version)(token[0], aliases)
+        word = token[0] if is_path(token[0]) else token[0].strip(MARKS)
+        return token[0].replace(word, of_word(word), 1) if form == "word" else token[0]
+
+    return TOKEN.sub(of_token, text)
