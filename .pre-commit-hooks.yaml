@@ -1,7 +1,7 @@
 - id: envcheck
   name: envcheck
-  description: Tells whether the pinned GPU packages will run on the GPUs that `args` names with --target-gpu
+  description: Tells whether the project's GPU packages will run on the GPUs that `args` names with --target-gpu
   entry: python -m envcheck.cli.each_file
   language: python
-  files: (^|/)(requirements[^/]*\.txt|requirements/[^/]+\.txt|uv\.lock|poetry\.lock|pylock(\.[^/.]+)?\.toml|environment[^/]*\.ya?ml)$
+  files: (^|/)([^/]*requirements[^/]*\.txt|requirements/[^/]+\.txt|(pyproject|pixi|pylock(\.[^/.]+)?)\.toml|(uv|poetry|pdm|pixi|Pipfile)\.lock|environment[^/]*\.ya?ml)$
   require_serial: true

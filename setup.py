@@ -34,6 +34,7 @@ setup(
     ],
     extras_require={
         "paddle": ["paddlepaddle-gpu"],
+        "resolve": ["uv>=0.5"],
         "zstd": ["zstandard>=0.15"],  # for .conda files, and for images with zstd layers
         "fuzz": ["atheris"],
         "mutation": ["mutmut>=3.10"],

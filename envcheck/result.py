@@ -47,6 +47,7 @@ class Result:
     facts: Facts
     lang: str = "en"  # the language of the findings
     plan: Plan = field(default_factory=Plan)
+    predicted: Facts | None = field(default=None, repr=False, compare=False)  # after the plan; it is not saved
 
     @property
     def exit_status(self) -> int:

@@ -99,6 +99,14 @@ def allows(specifier: str, version: str) -> bool:
         return True
 
 
+def accepts_python(specifier: str, python: str) -> bool:
+    """A Python without its patch number is accepted if one of its patches is."""
+    if python.count(".") > 1:
+        return allows(specifier, python)
+    named = (version for version in bounds(specifier).values() if version.startswith(f"{python}."))
+    return any(allows(specifier, patch.replace("*", "0")) for patch in (f"{python}.0", f"{python}.99", *named))
+
+
 def combined(texts: Iterable[str]) -> list[str]:
     """One for each package, since an old pip refuses two. A pin stands alone: the planner has checked that it fits."""
     by_name: dict[str, list[Requirement]] = {}

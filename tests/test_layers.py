@@ -23,7 +23,7 @@ MAY_IMPORT = {
     "rules": {"facts", "frameworks", "findings", "result", "tables", "queries", "fixes", "logs"},
     "output": {"facts", "frameworks", "findings", "result", "tables", "queries"},
     "reports": {"facts", "findings", "result", "tables", "queries", "output", "logs"},
-    "api": {"requirements", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
+    "api": {"requirements", "queries", "tables", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
     "cli": {"logs", "tables", "api", "fixes", "facts", "findings", "result", "output", "reports", "rules"},
 }
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent != PACKAGE or not path.stem.startswith("__")]

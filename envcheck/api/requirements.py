@@ -6,17 +6,18 @@ import os
 from dataclasses import replace
 from typing import Iterable, Sequence
 
-from .. import requirements
 from ..errors import InputError
 from ..facts import Facts
-from ..fixes import predict
 from ..probes import targets
 from ..probes.collect import collect_machine
 from ..probes.options import Options
 from ..probes.software import interpreter
+from ..requirements.entries import option
+from ..requirements.ways import Installation
 from ..rules.discovery import variables
 from .environments import observe
-from .judging import as_iterable
+from .judging import Judging, as_iterable
+from .projects import read_project
 
 
 def read_requirements(
@@ -26,18 +27,28 @@ def read_requirements(
     target_driver: str | None = None,
     target_python: str | None = None,
     target_os: str | None = None,
+    extras: Iterable[str] = (),
+    groups: Iterable[str] = (),
+    resolve_within: float = 0,
+    judging: Judging | None = None,
 ) -> Facts:
-    """The facts that installing a requirements file, a lock file or a conda export would leave."""
-    source = requirements.read_source(os.fspath(path))
-    stated = requirements.stated_python(source) if python is None else ""
-    facts = _machine(
-        python, target_gpus, target_driver, stated or None if target_python is None else target_python, target_os
-    )
-    listing = requirements.read_listing(
-        source, requirements.Target(facts.python.version, facts.host.system, facts.host.machine)
-    )
-    is_assumed = python is None and target_python is None and not stated
-    return predict.of_listing(facts, replace(listing, python_assumed=is_assumed))
+    """The facts that installing a project, or one of its files, would leave. `resolve_within` is uv's time limit."""
+    judge = judging or Judging()
+
+    def machine(stated: str) -> Facts:
+        version = target_python if is_python_given else stated or None
+        return _machine(python, target_gpus, target_driver, version, target_os)
+
+    def resolve(facts: Facts, way: Installation) -> Facts:
+        from .resolving import with_resolution
+
+        return with_resolution(facts, way.file.addresses, judge, resolve_within)
+
+    is_python_given = python is not None or target_python is not None
+    typed = (("extra", extras), ("group", groups))
+    named = {option(kind, name.strip()) for kind, lists in typed for one in lists for name in one.split(",")} - {""}
+    resolver = resolve if resolve_within else None
+    return read_project(os.fspath(path), machine, is_python_given, frozenset(named), judge, resolver)
 
 
 def _machine(

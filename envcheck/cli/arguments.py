@@ -84,7 +84,10 @@ def _verdict(add: Add) -> None:
 def _check(add: Add) -> None:
     _this_machine(add)
     add("--image", metavar="PATH", help="judge a saved image, an OCI layout or an unpacked root; - is standard input")
-    add("--requirements", metavar="FILE", help="judge a requirements file, lock file or conda export; - is stdin")
+    add("--requirements", metavar="PATH", help="judge a project's folder or one of its files, uninstalled; - is stdin")
+    add("--extra", action="append", default=[], metavar="NAME", help="install the project with this extra")
+    add("--group", action="append", default=[], metavar="NAME", help="or this dependency group, or pixi environment")
+    add("--resolve", action="store_true", help="have uv resolve the project and the plan; this uses the network")
     _target_gpus(add)
     _target_platform(add)
     _verdict(add)

@@ -22,6 +22,8 @@ def facts_of(options: Namespace) -> Facts:
         return _read_requirements(options)
     if options.target_python or options.target_os:
         raise InputError("--target-python and --target-os go with --requirements: an environment has its own")
+    if options.extra or options.group or options.resolve:
+        raise InputError("--extra, --group and --resolve go with --requirements")
     return observe_environment(options)
 
 
@@ -52,4 +54,5 @@ def _read_requirements(options: Namespace) -> Facts:
     if options.requirements == "-":
         console.ask_to_paste("list")
     targets = (options.target_gpu, options.target_driver, options.target_python, options.target_os)
-    return read_requirements(options.requirements, options.python, *targets)
+    way = (options.extra, options.group, options.timeout if options.resolve else 0)
+    return read_requirements(options.requirements, options.python, *targets, *way, judging_of(options))

@@ -21,6 +21,7 @@ from .arguments import Parser
 
 WORST_FIRST = (BAD_INPUT, EXIT_STATUS["fail"], EXIT_STATUS["unknown"])
 NOTHING_TO_JUDGE = "requirements-lack-gpu-package"
+RESOLVER_SECONDS = 300
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -32,7 +33,9 @@ def main(arguments: Sequence[str]) -> int:
         add(name)
     add("--lang", default=console.locale_language())
     add("--strict", action="store_true")
-    add("--ignore", action="append", default=[])
+    for name in ("--ignore", "--extra", "--group"):
+        add(name, action="append", default=[])
+    add("--resolve", action="store_true")
     add("--allow-unknown", action="store_true", help="exit with 0 where a file could not be judged")
     try:
         options = parser.parse_intermixed_args(arguments)
@@ -42,10 +45,11 @@ def main(arguments: Sequence[str]) -> int:
         return BAD_INPUT
     targets = (options.target_gpu, options.target_driver, options.target_python, options.target_os)
     on_github = os.environ.get("GITHUB_ACTIONS") == "true"
-    statuses = set()
+    way = (options.extra, options.group, RESOLVER_SECONDS if options.resolve else 0)
+    statuses, judged = set(), set()
     for path in options.files:
         try:
-            result = judging(read_requirements(path, None, *targets))
+            result = judging(read_requirements(path, None, *targets, *way, judging))
         except EmptyInput:
             continue
         except InputError as error:
@@ -53,6 +57,10 @@ def main(arguments: Sequence[str]) -> int:
             console.tell(f"envcheck: {one_line(str(error))}\n")
             console.show(annotation("error", path, "envcheck", str(error)) * on_github)
             continue
+        file = result.facts.listing.file if result.facts.listing else path
+        if file in judged:  # a manifest and its lock are one project
+            continue
+        judged.add(file)
         if any(finding.code == NOTHING_TO_JUDGE for finding in result.findings):  # such as requirements-docs.txt
             console.show(f"{one_line(path)}: no GPU package\n")
             continue

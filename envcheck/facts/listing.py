@@ -16,7 +16,7 @@ class Listed:
     marker: str = ""
     file: str = ""
     line: int = 0
-    origin: str = "index"  # index, file (a path or an address), conda, or extra (only under one of the project's own)
+    origin: str = "index"  # index, file (a path or an address), or conda
     flavour: str = ""  # what a vendor's index or conda's build string says: cpu, cu121, rocm6.2
     only_there: bool = False  # that index replaces the default one; for conda, it is the vendor's own channel
     direct: bool = True  # the file that the user keeps names it, and `file` and `line` are then that file's
@@ -25,6 +25,7 @@ class Listed:
     source: str = ""  # the name of the index that the project takes it from
     written: Optional[str] = None  # the user's specifier, where a lock, a resolver or the catalogue chose the release
     requires: Tuple[str, ...] = ()  # as a lock records them; only Poetry's and PDM's have the specifiers
+    tags: str = ""  # of a wheel that is named by its path or address: cp311-cp311-linux_x86_64
 
     @property
     def version(self) -> str:
@@ -53,8 +54,7 @@ class Remark:
     """Something about a list that its entries do not show."""
 
     kind: str  # the code of the rule that reports it
-    name: str = ""  # the package or the option
-    place: str = ""
+    name: str = ""  # of the package
     detail: str = ""
 
 
@@ -66,7 +66,9 @@ class Way:
     builds: Tuple[str, ...] = ()
     verdict: str = ""  # empty where it has no CUDA build
     codes: Tuple[str, ...] = ()  # of its errors
-    can_replace: bool = False  # it has a CUDA build of each framework that the first way has one of
+    can_replace: bool = (
+        False  # it installs the same project as the first way, with a CUDA build of each of its frameworks
+    )
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class Listing:
     manager: str = "pip"  # pip, uv, poetry, pdm, pixi, pipenv or conda
     pythons: str = ""  # the specifier of the Pythons that the project accepts
     python_place: str = ""  # where the project names one Python
+    constraints: Tuple[str, ...] = ()  # for packages that others may bring
+    overrides: Tuple[str, ...] = ()  # uv's: they replace what any package requires
     remarks: Tuple[Remark, ...] = ()
     ways: Tuple[Way, ...] = ()  # the first is the one that `entries` are of
     refused: Tuple[str, ...] = ()  # builds that the resolver cannot lock with the rest, as name==version+flavour

@@ -77,7 +77,7 @@ def _is_frozen(facts: Facts, listing: Listing) -> bool:
 
 def _from_nothing(facts: Facts, listing: Listing) -> Facts:
     facts = replace(without(facts, [package.name for package in facts.packages]), listing=listing)
-    entries = [entry for entry in listed.entries(facts) if entry.origin != "extra"]
+    entries = listed.entries(facts)
     return linking.leaving_system_open(_installed(facts, entries, listed.matches(facts)))
 
 

@@ -8,97 +8,134 @@ from dataclasses import replace
 from typing import Iterator
 
 from ..errors import EmptyInput, InputError
-from ..facts import Index, Listed, Listing
+from ..facts import Index, Listed, Listing, Remark
 from ..facts.software import normalised
-from ..specifiers import checked
-from .entries import VENDORS, Target, flavour_of_index, vendor_of, wheel_at
+from ..tables import projects
+from .entries import ProjectFile, Target, merged, required
+from .indexes import at_address, from_indexes, indexes_at, misfits, wheel_at
 from .source import STANDARD_INPUT, Source, read_source
 
 MOST_FILES = 200
-OPTION = re.compile(r"(--[a-z-]+|-[a-zA-Z])[ \t=]*(.*)")
-OWN_OPTIONS = re.compile(r"\s+(?=--[a-z]|-[ifC] )")  # after a requirement or another option: --hash=...
+MOST_INDEXES = 100
+OPTION = re.compile(r"(--[a-z-]+|-[a-zA-Z])[ =]*(.*)")
+NEXT_OPTION = re.compile(r" (?=--[a-z]|-[ifC] )")  # after a requirement or another option: --hash=...
 ADDRESS = re.compile(
-    r"[A-Za-z][A-Za-z0-9+.-]*://|file:|git\+|[./\\~$]|[A-Za-z]:[/\\]|[^\s@;]*(\.whl|\.zip|\.gz|/[^\s@]*)(\s*;|$)"
+    r"[A-Za-z][A-Za-z0-9+.-]*://|file:|git\+|[./\\~$]|[A-Za-z]:[/\\]|[^\s@;/]*(\.whl|\.zip|\.gz|/[^\s@;]*)(\s*;|$)"
 )
-TABLE_HEAD = re.compile(r"^Package +Version\b.*\n[- ]+$", re.MULTILINE)
-TABLE_ROW = re.compile(r"^([A-Za-z0-9][\w.-]*) +([0-9]\S*).*", re.MULTILINE)
-CHATTER = re.compile(r"WARNING: |DEPRECATION: |\[notice\] |Using Python [0-9]|Resolved [0-9]+ package|warning: ")
-LONG_NAMES = {
+TABLE_HEAD = re.compile(r"Package Version\b.*|-+( -+)+")
+TABLE_ROW = re.compile(r"([A-Za-z0-9][\w.-]*) ([0-9]\S*)( .*)?")
+COMPILED_FOR = re.compile(
+    r"^#.*(?:pip-compile with [Pp]ython |--python-version[ =]|--python[ =])([23]\.[0-9]+)|^python *==? *([23]\.[0-9]+)",
+    re.MULTILINE,
+)
+OPTIONS = {
     "-r": "--requirement",
     "-c": "--constraint",
     "-e": "--editable",
     "-i": "--index-url",
     "-f": "--find-links",
+    "--pypi-url": "--index-url",
+    "--extra-index-url": "--extra-index-url",
+    "--no-index": "--no-index",
 }
+INDEX_OPTIONS = ("--index-url", "--extra-index-url", "--find-links")
 
 
-def read_pip(source: Source, target: Target) -> Listing:
-    reader = Reader(target)
+def read_pip(source: Source) -> ProjectFile:
+    reader = PipReader()
     reader.read(source)
     if not reader.lines:
         raise EmptyInput(f"{source.name} lists no packages")
-    return Listing(source.name, "pip", reader.entries(), tuple(reader.indexes), hashed=reader.hashed)
+    stated = COMPILED_FOR.search(source.text)
+    python = stated[1] or stated[2] if stated else ""
+    return ProjectFile(
+        source.name, lambda target, _: reader.listing(source.name, target), python=python, addresses=reader.addresses
+    )
 
 
-class Reader:
+class PipReader:
     """Index options hold for all the lines, wherever they stand, so entries are finished at the end."""
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
+    def __init__(self) -> None:
         self.lines = 0  # that name a package, whether or not it applies
-        self.hashed = False
-        self.indexes: list[Index] = []
-        self._required: list[Listed] = []
+        self.required: list[Listed] = []
+        self.addresses: dict[str, str] = {}
         self._constraints: list[Listed] = []
+        self._indexes: list[Index] = []
+        self._remarks: list[Remark] = []
+        self._is_hashed = self._is_table = self._has_no_index = False
         self._opened: set[tuple[str, bool]] = set()
+        for name in INDEX_OPTIONS:  # pip's variables are where the file's options start from
+            variable = "PIP" + name[1:].upper().replace("-", "_")
+            for address in filter(projects.index_at, os.environ.get(variable, "").split()):
+                self._add_index(name, address, f"${variable}")
 
-    def entries(self) -> tuple[Listed, ...]:
-        names = {entry.name for entry in self._required}
-        listed = self._required + [entry for entry in self._constraints if entry.name in names]
-        return tuple(map(self._with_index, listed))
-
-    def _with_index(self, entry: Listed) -> Listed:
-        for index in self.indexes if entry.origin == "index" and not entry.flavour else ():
-            if index.framework == vendor_of(entry.name):
-                only_there = index.option in ("--index-url", "--default-index")
-                return replace(entry, flavour=index.flavour, only_there=only_there)
-        return entry
+    def listing(self, file: str, target: Target) -> Listing:
+        listed = target.applying(self.required)
+        names = {entry.name for entry in listed}
+        constraints = target.applying(self._constraints)
+        listed += [entry for entry in constraints if entry.name in names]
+        indexes = [one for one in self._indexes if one.option == "--find-links" or not self._has_no_index]
+        entries = [from_indexes(entry, indexes, self.addresses) for entry in merged(listed)]
+        if self._has_no_index:
+            entries = [replace(one, origin=one.origin if one.flavour else "file", only_there=True) for one in entries]
+        return Listing(
+            file,
+            entries=tuple(entries),
+            indexes=tuple(indexes),
+            hashed=self._is_hashed,
+            kept="" if self._is_table or file == STANDARD_INPUT else file,
+            constraints=tuple(one.name + one.specifier for one in constraints if one.name not in names),
+            remarks=(*self._remarks, *misfits(entries, target)),
+        )
 
     def read(self, source: Source, constrains: bool = False) -> None:
-        text = source.text
-        if TABLE_HEAD.search(text):
-            text = TABLE_ROW.sub(r"\1==\2", TABLE_HEAD.sub("\n", text))
-        for number, line in logical_lines(text):
-            self.add(line, source.name, number, constrains)
+        for number, line in logical_lines(source.text):
+            row = TABLE_ROW.fullmatch(line)
+            if row:
+                is_own = re.search(r"[/\\]", row[3] or "") and not re.search(r"-packages\b", row[3])  # an editable one
+                entry = required(f"{row[1]}=={row[2]}", source.name, number)[0]
+                self.required.append(replace(entry, origin="file") if is_own else entry)
+                self.lines, self._is_table = self.lines + 1, True
+            elif not TABLE_HEAD.fullmatch(line):
+                self.add(line, source.name, number, constrains)
 
     def add(self, line: str, file: str, number: int, constrains: bool = False) -> None:
-        if CHATTER.match(line):  # pip's and uv's own words, from 2>&1
+        line = re.sub(r"\$\{([A-Z0-9_]+)\}", lambda variable: os.environ.get(variable[1]) or variable[0], line)
+        first, *others = NEXT_OPTION.split(line)
+        self._is_hashed = self._is_hashed or "--hash" in line
+        options = [_option(part) for part in (first, *others) if part.startswith("-") and not part.startswith("--hash")]
+        if OPTION.fullmatch(first):
+            for name, value in sorted(options, key=lambda option: option[0] != "--index-url"):
+                self._follow(name, value, file, number, constrains)
             return
-        for part in OWN_OPTIONS.split(line):
-            option = OPTION.fullmatch(part)
-            if option:
-                self._option(LONG_NAMES.get(option[1], option[1]), option[2].strip("'\""), file, number, constrains)
-                continue
-            self.lines += 1
-            entry = _entry(part, file, number)
-            if entry and self._applies(entry):
-                (self._constraints if constrains else self._required).append(entry)
+        self.lines += 1
+        entry = _entry(first, file, number)
+        if entry:
+            (self._constraints if constrains else self.required).append(entry)
+            ignored = (name for name, _ in options if name in INDEX_OPTIONS)
+            self._remarks += [Remark("index-option-ignored", entry.name, name) for name in ignored]
 
-    def _applies(self, entry: Listed) -> bool:
-        try:
-            return self.target.meets(entry.marker)
-        except ValueError:
-            raise InputError(f"{entry.place}: the marker {entry.marker!r} cannot be evaluated") from None
-
-    def _option(self, name: str, value: str, file: str, number: int, constrains: bool) -> None:
+    def _follow(self, name: str, value: str, file: str, number: int, constrains: bool) -> None:
         if name in ("--requirement", "--constraint"):
             self._include(value, file, number, constrains or name == "--constraint")
         elif name == "--editable":
             self.add(value if ADDRESS.match(value) or "@" in value else f"./{value}", file, number, constrains)
-        elif name in ("--index-url", "--default-index", "--extra-index-url", "--index", "--find-links"):
-            flavours = {vendor: flavour_of_index(value, vendor) for vendor in VENDORS}
-            self.indexes += [Index(name, *found, f"{file}:{number}") for found in flavours.items() if found[1]]
-        self.hashed = self.hashed or name == "--hash"
+        elif name in INDEX_OPTIONS:
+            folder = os.path.join(os.path.dirname(file), value)
+            is_beside = name == "--find-links" and os.path.isdir(folder)
+            self._add_index(name, folder if is_beside else value, f"{file}:{number}", value)
+        elif name == "--no-index":
+            self._has_no_index = True
+
+    def _add_index(self, option: str, address: str, place: str, written: str = "") -> None:
+        if len(self.addresses) >= MOST_INDEXES:
+            raise InputError(f"{place}: over the limit of {MOST_INDEXES} indexes")
+        if option == "--index-url":  # it drops every earlier index, the extra ones too
+            self._indexes = [index for index in self._indexes if index.option == "--find-links"]
+        name = str(len(self.addresses))
+        self.addresses[name] = address
+        self._indexes += indexes_at(option, written or address, place, name)
 
     def _include(self, name: str, file: str, number: int, constrains: bool) -> None:
         if "://" in name:
@@ -120,39 +157,34 @@ class Reader:
 
 
 def logical_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Without comments, and joined at a backslash. Each has the number of its first line."""
+    """Without comments, with single spaces, and joined at a backslash. Each has the number of its first line."""
     pieces: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
         line = re.split(r"(?:^|\s)#", line, maxsplit=1)[0].strip()
         pieces.append(line[:-1] if line.endswith("\\") else line)
         if not line.endswith("\\"):
             if any(pieces):
-                yield number - len(pieces) + 1, " ".join(pieces).strip()
+                yield number - len(pieces) + 1, " ".join(" ".join(pieces).split())
             pieces = []
+
+
+def _option(text: str) -> tuple[str, str]:
+    """Its long name and its value. pip accepts any start of a name that no other option shares."""
+    match = OPTION.fullmatch(text)
+    given, value = match.groups() if match else ("", "")
+    names = {name for name in OPTIONS.values() if name.startswith(given)}
+    return OPTIONS.get(given) or (names.pop() if len(names) == 1 else given), value.strip("'\"")
 
 
 def _entry(text: str, file: str, number: int) -> Listed | None:
     """None for a folder or an archive that does not say which package it is."""
-    if ADDRESS.match(text):
-        address, _, marker = text.partition(";")
-        egg = re.search(r"#egg=([\w.-]+)", address)
-        name = wheel_at(address.strip())[0] or (normalised(egg[1]) if egg else "")
-        return (
-            at_address(Listed(name, marker=marker.strip(), file=file, line=number), address.strip()) if name else None
-        )
-    try:
-        parsed = checked(text)
-    except ValueError:
-        shown = re.sub(r"://\S*", "://...", text)[:80]
-        raise InputError(f"{file}:{number}: {shown!r} is no requirement, such as torch==2.5.1") from None
-    extras = tuple(normalised(extra) for extra in parsed.extras.split(",") if extra)
-    entry = Listed(normalised(parsed.name), parsed.specifier, extras, parsed.marker, file, number)
-    return at_address(entry, parsed.address) if parsed.address else entry
-
-
-def at_address(entry: Listed, address: str) -> Listed:
-    """A wheel in a vendor's index is that vendor's build. Any other file may be anyone's."""
-    version = wheel_at(address)[1]
-    flavour = flavour_of_index(address.rpartition("/")[0], vendor_of(entry.name)) if address.startswith("http") else ""
-    origin = "index" if flavour and version else "file"
-    return replace(entry, specifier=f"=={version}" if version else "", origin=origin, flavour=flavour, only_there=True)
+    unset = re.search(r"\$\{\w+\}", text.partition("/")[0])
+    if unset:
+        raise InputError(f"{file}:{number}: set the variable {unset[0]}, as pip would need it too")
+    if not ADDRESS.match(text):
+        entry, address = required(text, file, number)
+        return at_address(entry, address) if address else entry
+    address, _, marker = (part.strip() for part in text.partition(";"))
+    egg = re.search(r"#egg=([\w.-]+)", address)
+    name = wheel_at(address)[0] or (normalised(egg[1]) if egg else "")
+    return at_address(Listed(name, marker=marker, file=file, line=number), address) if name else None

@@ -23,12 +23,12 @@ __all__ = ["all_rules", "judge", "weighed_drafts"]
 def judge(facts: Facts, lang: str = "en", strict: bool = False, ignore: Collection[str] = ()) -> Result:
     """`ignore` holds codes and causes, each alone or as CODE:PACKAGE."""
     ignored = partial(_is_ignored, facts, ignore)
-    drafts, plan = weighed_drafts(facts), None
+    drafts, plan, predicted = weighed_drafts(facts), None, None
     if any(draft.planned or draft.severity in failing(strict) for draft in drafts):
         from .planning import planned
 
         try:
-            drafts, plan = planned(facts, drafts, weighed_drafts, ignored, lang, strict)
+            drafts, plan, predicted = planned(facts, drafts, weighed_drafts, ignored, lang, strict)
         except Exception as error:
             drafts = [*drafts, _bug("plan", error)]
     answered = is_answered(facts, drafts, ignored)
@@ -36,7 +36,7 @@ def judge(facts: Facts, lang: str = "en", strict: bool = False, ignore: Collecti
     left_out = tuple(Skipped(check, say(why, lang)) for check, why in skipped.skipped(facts, answered))
     now = verdict(findings, answered, strict)
     errors = tuple(finding for finding in findings if finding.severity in failing(strict))
-    return Result(now, findings, left_out, facts, lang, plan or Plan(now, remaining=errors))
+    return Result(now, findings, left_out, facts, lang, plan or Plan(now, remaining=errors), predicted)
 
 
 def weighed_drafts(facts: Facts) -> list[Draft]:

@@ -24,6 +24,8 @@ OPEN_IN_LISTING = (
     "requirement-not-in-catalogue",
     "requirements-lack-gpu-package",
     "libraries-left-to-system",
+    "framework-not-listed",
+    "resolver-not-asked",
 )
 
 

@@ -14,8 +14,11 @@ from .wording import finding_of
 
 def planned(
     facts: Facts, drafts: list[Draft], judge: Callable[[Facts], list[Draft]], ignored: Ignored, lang: str, strict: bool
-) -> tuple[list[Draft], Plan]:
-    """The drafts, with fixes that agree with the plan; and the plan. `drafts` is what `judge` says of `facts`."""
+) -> tuple[list[Draft], Plan, Facts]:
+    """The drafts, with fixes that agree with the plan; the plan; and the facts that it predicts.
+
+    `drafts` is what `judge` says of `facts`.
+    """
 
     def must_fix(draft: Draft) -> bool:
         return draft.severity in failing(strict) and not ignored(draft)
@@ -37,8 +40,9 @@ def planned(
     # An error that the plan turns into a warning still needs its advice.
     errors = {(draft.code, draft.package) for draft in drafts if must_fix(draft)}
     unfixed = [one for one in outcome.remaining if must_fix(one) or (one.code, one.package) in errors]
-    steps = (*_planned_steps(outcome, lang), *_advice(finding_of(draft, facts, lang) for draft in unfixed))
-    return outcome.drafts, Plan(verdict(remaining, answered, strict), steps, remaining)
+    instead = _advice(finding_of(one, facts, lang) for one in drafts if one.code == "another-way-works")
+    steps = (*instead, *_planned_steps(outcome, lang), *_advice(finding_of(draft, facts, lang) for draft in unfixed))
+    return outcome.drafts, Plan(verdict(remaining, answered, strict), steps, remaining), outcome.facts
 
 
 def _planned_steps(outcome: Outcome, lang: str) -> Iterator[PlanStep]:

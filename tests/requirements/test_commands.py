@@ -9,6 +9,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+import yaml
 
 from envcheck.cli import each_file, main
 
@@ -24,7 +25,7 @@ def lists(tmp_path, monkeypatch):
         "old": "requests\ntorch==2.4.1",
         "new": "torch==2.8.0",
         "docs": "sphinx",
-        "loose": "torch",
+        "loose": "ultralytics==8.3.0",
     }.items():
         (tmp_path / f"{name}.txt").write_text(text)
 
@@ -60,6 +61,8 @@ def test_a_report_of_a_list_replays(capsys):
         ["--requirements", "new.txt", "--target-python", "three"],
         ["--requirements", "new.txt", "--python", sys.executable, *TARGET],
         ["--requirements", "."],
+        ["--requirements", "new.txt", "--extra", "gpu"],
+        ["--resolve"],
         ["run", "--requirements", "new.txt", "--", "true"],
     ],
 )
@@ -87,6 +90,24 @@ def test_recommend_names_the_users_python_not_its_own(tmp_path, monkeypatch, cap
 )
 def test_the_hook_gives_the_worst_status(arguments, status):
     assert each_file.main([*TARGET, *arguments]) == status
+
+
+@pytest.mark.parametrize("text", ["ultralytics==8.3.0", "transformers[torch]", "lightning", "paddleocr"])
+def test_the_hook_does_not_pass_over_a_package_that_brings_or_needs_a_framework(text):
+    Path("app.txt").write_text(text)
+    assert each_file.main([*TARGET, "app.txt"]) == 3
+
+
+def test_the_hook_passes_over_yaml_and_toml_that_list_no_packages():
+    Path("environments.yml").write_text("staging:\n  replicas: 2\n")
+    Path("pyproject.toml").write_text("[tool.ruff]\nline-length = 100\n")
+    assert each_file.main([*TARGET, "environments.yml", "pyproject.toml"]) == 0
+
+
+def test_the_hooks_pattern_takes_a_projects_files():
+    pattern = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())[0]["files"]
+    taken = ["gpu-requirements.txt", "app/pyproject.toml", "pixi.lock", "requirements/cuda.txt", "environment.yml"]
+    assert [name for name in (*taken, "Cargo.lock", "notes.txt") if re.search(pattern, name)] == taken
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it needs bash")

@@ -6,7 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from envcheck import InputError, requirements
+from envcheck import InputError
+from envcheck.requirements.entries import Target
+from envcheck.requirements.files import read_file
+from envcheck.requirements.source import Source, read_source
+from envcheck.requirements.ways import Installation
 
 from .judging import changes, codes, judged, read
 
@@ -103,7 +107,7 @@ dependencies:
 
 
 def pins(listing):
-    return {entry.name: entry.specifier for entry in listing.entries if entry.origin != "extra"}
+    return {entry.name: entry.specifier for entry in listing.entries}
 
 
 @pytest.mark.parametrize(
@@ -121,7 +125,25 @@ def pins(listing):
         "# $ conda create --name <env> --file <this file>\npytorch=2.5.1=py3.11_cuda12.4_cudnn9.1.0_0",
         "@EXPLICIT\nhttps://mirror.example/linux-64/pytorch-2.5.1-py3.11_cuda12.4_cudnn9.1.0_0.tar.bz2#00",
         PYLOCK,
+        "torch                     2.5.1",
+        "Package Version\n------- -------\ntorch   2.5.1\nNote: you may need to restart the kernel.",
+        "(venv) me@box:~/app$ pip freeze | grep torch\ntorch==2.5.1\n(venv) me@box:~/app$ ",
+        "[root@box ~]# python3 -m pip list | grep -i torch\ntorch 2.5.1\n[root@box ~]#",
+        "PS C:\\app> pip freeze\ntorch==2.5.1\nPS C:\\app>",
+        "```\n!pip list\ntorch 2.5.1\n```",
+        "torch==2.5.1  # from pip freeze",
+        "pytorch    2.5.1    py3.11_cuda12.4_cudnn9.1.0_0    pytorch",
+        'List of packages in environment: "/e"\n\n  Name Version Build Channel\n───\n  pytorch 2.5.1 cpu_0 c',
+        "dependencies:\n  - pip: [torch==2.5.1]",
+        "  name: a\n  dependencies:\n    - pip :\n      - torch==2.5.1",
+        "torch==2.5.1" + " " * 50_000 + "; python_version > '3'",
+        '[project]\ndependencies = ["torch==2.5.1"]',
+        '[tool.poetry.dependencies]\npython = "^3.9"\nTorch = "2.5.1"',
+        '[packages]\ntorch = "==2.5.1"',
+        '[workspace]\nname = "a"\n[pypi-dependencies]\ntorch = "==2.5.1"',
+        "from setuptools import setup\nNEEDED = ['torch==2.5.1']\nsetup(install_requires=NEEDED)",
     ],
+    ids=lambda text: text[:30],
 )
 def test_each_form_gives_the_same_pin(text):
     listing = read(text)
@@ -143,7 +165,7 @@ def test_each_form_gives_the_same_pin(text):
 )
 def test_any_encoding_and_line_ending(tmp_path, data):
     (tmp_path / "list").write_bytes(data)
-    listing = read(requirements.read_source(str(tmp_path / "list")).text)
+    listing = read(read_source(str(tmp_path / "list")).text)
     assert [(one.name, one.version, one.line) for one in listing.entries] == [
         ("numpy", "2.0.0", 1),
         ("torch", "2.5.1", 2),
@@ -155,8 +177,8 @@ def test_included_files_and_constraints(tmp_path):
     (tmp_path / "all.txt").write_text("-r lists\\gpu.txt\n--constraint=lists/pins.txt\n")
     (tmp_path / "lists/gpu.txt").write_text("-r ../all.txt\ntorch\n")
     (tmp_path / "lists/pins.txt").write_text("jax==0.4.38\ntorch==2.5.1\n")
-    source = requirements.read_source(str(tmp_path / "all.txt"))
-    (entry,) = requirements.read_listing(source, requirements.Target("3.11", "linux", "x86_64")).entries
+    source = read_source(str(tmp_path / "all.txt"))
+    (entry,) = read_file(source).listing(Target("3.11", "linux", "x86_64"), frozenset()).entries
     assert (entry.version, entry.place) == ("2.5.1", f"{tmp_path}/lists/pins.txt:2")
 
 
@@ -164,8 +186,7 @@ def test_a_uv_lock_is_followed_along_its_markers():
     assert pins(read(UV_LOCK)) == {"nvidia-cudnn-cu12": "==9.1.0.70", "torch": "==2.5.1"}
     assert pins(read(UV_LOCK, system="windows")) == {"torch": "==2.5.1+cu118"}
     assert UV_LOCK.split("\n")[read(UV_LOCK).entry("torch").line - 1] == 'name = "torch"'
-    result = judged(UV_LOCK)
-    assert (result.verdict, "onnxruntime-gpu 1.22.0 is only under an extra" in repr(result.findings)) == ("pass", True)
+    assert judged(UV_LOCK).verdict == "pass"
 
 
 def test_a_poetry_lock_gives_the_release_for_the_platform():
@@ -193,7 +214,8 @@ def test_a_conda_environment():
     ],
 )
 def test_the_python_that_a_file_states(text, python):
-    assert requirements.stated_python(requirements.Source("list", text)) == python
+    listing, chosen = Installation(read_file(Source("list", text))).listing(Target("3.11", "linux", "x86_64"), False)
+    assert (chosen, listing.python_assumed) == (python or "3.11", not python)
 
 
 @pytest.mark.parametrize(
@@ -204,12 +226,23 @@ def test_the_python_that_a_file_states(text, python):
         ("torch==2.5.1\ntorch==2.4.1", "pins torch to 2.5.1, but requirements.txt:2 wants ==2.4.1"),
         ("-r absent.txt", "requirements.txt:1: cannot read 'absent.txt'"),
         ("-r https://example.org/list.txt", "stays offline"),
-        ('[project]\nname = "app"', "uv pip compile"),
-        ('{"_meta": {}}', "JSON"),
+        ('[project]\nname = "app"', "lists no packages"),
+        ('[project]\ndependencies = "torch"', "no list"),
+        ('[{"name": "torch"}]', "JSON"),
+        ('{"_meta": {}}', "cut short"),
+        ("ARG CUDA=12\nFROM python:3.11\nRUN pip install torch", "--image"),
+        ("from setuptools import setup\nsetup(install_requires=open('r.txt').readlines())", "never run"),
+        ("import setuptools\nr = ['a']\nr.append('torch')\nsetuptools.setup(install_requires=r)", "never run"),
+        ("torch==${TORCH_RELEASE}", "set the variable ${TORCH_RELEASE}"),
+        ("API_KEY=sk-123", "'API_KEY=...' is no requirement"),
+        ("dependencies: [a", "not valid YAML"),
+        ("[project]\n" + "a." * 30_000 + "a = 1", "limit of 100 parts"),
+        ("".join(f"torch>=1.{number}\n" for number in range(500)), "limit of 100 conditions"),
         (UV_LOCK[:400], "not valid TOML"),
         (UV_LOCK.partition('[[package]]\nname = "torch"')[0], "cut short"),
         (POETRY_LOCK.partition("[metadata]")[0], "cut short"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_bad_input_is_named(text, says):
     with pytest.raises(InputError) as error:

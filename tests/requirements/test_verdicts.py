@@ -90,14 +90,14 @@ def test_a_line_chooses_its_build(text, options, cuda):
 @pytest.mark.parametrize(
     ("text", "settles"),
     [
-        ("torch", "uv pip compile requirements.txt"),
-        ("torch==2.5.*", "| envcheck --requirements - --target-gpu A100 --target-driver 580"),
-        ("torch==2.5.1 torchaudio", "uv pip compile"),
+        ("torch sglang==0.4.1", "envcheck --requirements requirements.txt --resolve --target-gpu A100"),
+        ("ultralytics", "--resolve"),
+        ("paddleocr", "envcheck recommend paddle"),
         ("torch==9.0.0", "pip download --no-deps --dest wheels torch==9.0.0"),
         ("torch==2.7.0.dev20250101+cu126", "envcheck inspect"),
         ("./torch-2.5.1-cp311-cp311-linux_x86_64.whl", "envcheck inspect WHEEL"),
-        ("torch==2.5.1 flash-attn==2.7.4", "flash-attn==2.7.4"),
-        ("paddlepaddle-gpu==3.0.0", "--extra-index-url https://www.paddlepaddle.org.cn/"),
+        ("pycuda==2024.1", "pycuda==2024.1"),
+        ("paddlepaddle-gpu^3.0.0", "--extra-index-url https://www.paddlepaddle.org.cn/"),
         ("dependencies:\n- pytorch=2.5.1=cuda126_py311h1_300\n", "envcheck --python ENVIRONMENT"),
     ],
 )

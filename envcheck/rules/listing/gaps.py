@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any, Iterator
 
-from ...facts import Facts, Need
+from ...facts import Facts, Listing, Need
 from ...facts.software import UNSEEN
-from ...findings import NOTE, WARNING, Draft, Fix, Manual, Rule
+from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ...fixes import builds as fixes
 from ...fixes.supply import wanted_suffix
 from ...queries import listed, support
@@ -21,14 +21,64 @@ UNPINNED = Rule(
     "python-package",
     WARNING,
     Text(
-        "{name} is not pinned to one release, so its build is not known",
-        "{name} 没有固定到某个版本，无法确定会安装哪个构建",
+        "the catalogue cannot tell which release of {name} would be installed",
+        "构建目录无法确定会安装 {name} 的哪个版本",
     ),
-    Text("Pin it, or judge what a resolver picks:", "请固定其版本，或检查解析器选出的结果："),
+    Text("Pin it, or ask the resolver:", "请固定其版本，或让解析器来确定："),
     Text(
-        "envcheck resolves nothing. The verdict is unknown until each package with GPU code has one version.",
-        "envcheck 不做依赖解析。只有每个含 GPU 代码的软件包都有确定的版本，才能给出结论。",
+        "Its range is outside the catalogue, or another package holds it to releases that only a resolver can find.",
+        "它的版本范围不在构建目录中，或者受其他软件包限制，只有解析器才能确定。",
     ),
+)
+
+BROUGHT = Rule(
+    "framework-not-listed",
+    "python-package",
+    WARNING,
+    Text("{name} brings {title}, which the list does not name", "{name} 会引入 {title}，而清单中没有写明"),
+    Text("List the release that you want, or ask the resolver:", "请在清单中写明所需的版本，或让解析器来确定："),
+    Text(
+        "The framework's build decides whether it runs, so the verdict is unknown.",
+        "能否运行取决于该框架的构建，因此结论为无法确定。",
+    ),
+)
+NEEDS = Text("{name} needs {title}, which the list does not name", "{name} 需要 {title}，而清单中没有写明")
+RECOMMEND = Text("Add the build that suits this GPU:", "请添加适合该 GPU 的构建：")
+
+NOT_ON_INDEX = Rule(
+    "requirement-not-on-index",
+    "python-package",
+    ERROR,
+    Text("no index that the list uses has {name}", "清单所用的索引中都没有 {name}"),
+    Text("Name the index that has it.", "请写明含有该版本的索引。"),
+    Text(
+        "The install would fail. Each of a vendor's indexes has the builds for one CUDA, and only of some releases.",
+        "安装会失败。厂商的每个索引只有某一 CUDA 版本的构建，而且只涵盖部分发行版。",
+    ),
+    explains=("architectures-unknown",),
+)
+INDEX_NOT_NAMED = Rule(
+    "index-not-named",
+    "python-package",
+    WARNING,
+    Text(
+        "{name} is not on the default index, and the file names no other",
+        "默认索引上没有 {name}，而文件中没有写明其他索引",
+    ),
+    Text("Add this line, unless the index is given to the installer:", "除非安装时另行指定索引，否则请添加这一行："),
+    Text(
+        "The verdict is for that build, but the file alone does not install.",
+        "结论针对该构建，但仅凭此文件无法完成安装。",
+    ),
+)
+
+NOT_JUDGED = Rule(
+    "package-not-judged",
+    "python-package",
+    NOTE,
+    Text("not judged, as the catalogue lacks the build: {names}", "以下构建不在目录中，未作判断：{names}"),
+    Text("Run envcheck again once they are installed.", "装好后请再运行一次 envcheck。"),
+    Text("They have GPU code of their own. The verdict is the framework's.", "它们自带 GPU 代码。结论只针对框架本身。"),
 )
 
 NOT_CATALOGUED = Rule(
@@ -43,6 +93,7 @@ NOT_CATALOGUED = Rule(
         "依赖清单依据官方 wheel 的实测数据判断。对其他构建一无所知，因此结论为无法确定。"
         "用其他方式确认之后，可以 --ignore 此代码。",
     ),
+    explains=("architectures-unknown",),
 )
 OWN_FILE = Text("{name} comes from a file or an address of its own", "{name} 来自单独指定的文件或地址")
 NO_FLAVOUR = Text(
@@ -54,15 +105,6 @@ FROM_CONDA = Text(
     "conda's build of {name} is not in envcheck's catalogue", "envcheck 的构建目录中没有 conda 版的 {name}"
 )
 CHECK_INSTALLED = Text("Create the environment, and check that:", "请先创建该环境，再检查它：")
-UNDER_EXTRA = Text(
-    "{name} is only under an extra or a group, and was not judged", "{name} 只出现在某个 extra 或依赖组中，未作判断"
-)
-EXPORT = Text("Export the list with that extra:", "请连同该 extra 导出清单：")
-EXPORTS = {
-    "uv": "uv export --extra NAME",
-    "poetry": "poetry export --extras NAME",
-    "pylock": "uv export --extra NAME",
-}
 
 NO_PACKAGE = Rule(
     "requirements-lack-gpu-package",
@@ -72,10 +114,7 @@ NO_PACKAGE = Rule(
         "{file} names no package with GPU code, so there is nothing to judge",
         "{file} 中没有含 GPU 代码的软件包，无从判断",
     ),
-    Text(
-        "If another package brings one, judge what a resolver picks:",
-        "如果它由其他软件包间接引入，请检查解析器选出的结果：",
-    ),
+    Text("If another package brings one, ask the resolver:", "如果它由其他软件包间接引入，请让解析器来确定："),
     Text("With no such package, a pass would mean nothing.", "没有这类软件包时，“通过”毫无意义。"),
 )
 
@@ -115,27 +154,40 @@ NOT_MEASURED = Rule(
 def check_gaps(facts: Facts) -> Iterator[Draft]:
     if not facts.listing:
         return
-    matches = listed.matches(facts)
+    gaps = [match for match in listed.matches(facts) if match.gap]
     is_judged = bool(facts.frameworks or support.gpu_packages(facts))
-    yield from (_gap(facts, match, is_judged) for match in matches if match.gap not in ("", "platform"))
-    if not is_judged and not any(match.gap for match in matches):
-        yield NO_PACKAGE.found(facts.listing.file, fix=Manual(_compiling(facts)), file=facts.listing.file)
+    beside = [
+        one for one in gaps if facts.frameworks and one.gap != "brings" and not wheels.framework_of(one.entry.name)
+    ]
+    if beside:
+        yield NOT_JUDGED.found(beside[0].entry.name, names=joined(one.label for one in beside))
+    bringers = {listed.framework_of(one.entry): one for one in reversed(gaps) if one.gap == "brings"}
+    yield from (_brought(facts, match, framework) for framework, match in bringers.items())
+    yield from (_gap(facts, one) for one in gaps if one not in beside and one.gap not in ("brings", "platform"))
+    if not is_judged and not gaps:
+        yield NO_PACKAGE.found(facts.listing.file, fix=_resolving(facts), file=facts.listing.file)
 
 
-def _gap(facts: Facts, match: Match, is_judged: bool) -> Draft:
-    entry, kind = match.entry, facts.listing.format if facts.listing else ""
-    name = f"{entry.name} {entry.version}".strip()
-    common: dict[str, Any] = {"package": wheels.framework_of(entry.name) or entry.name, "name": name}
-    if match.gap == "extra" or (match.gap == "unpinned" and kind in EXPORTS):
-        rule = NOT_CATALOGUED._replace(message=UNDER_EXTRA) if match.gap == "extra" else UNPINNED
-        fix = Fix(EXPORT, Manual(f"{EXPORTS[kind]} | envcheck --requirements - {_targets(facts)}".strip()))
-        return rule.found(entry.name, severity=NOTE if is_judged and match.gap == "extra" else "", fix=fix, **common)
+def _brought(facts: Facts, match: Match, framework: str) -> Draft:
+    common: dict[str, Any] = {"package": framework, "name": match.entry.name, "title": builds.title(framework)}
+    if match.device:  # it installs no framework
+        advice = Fix(RECOMMEND, Manual(f"envcheck recommend {framework} {_targets(facts)}"))
+        return BROUGHT.found(match.entry.name, message=NEEDS, fix=advice, **common)
+    return BROUGHT.found(match.entry.name, fix=_resolving(facts), **common)
+
+
+def _gap(facts: Facts, match: Match) -> Draft:
+    entry, framework = match.entry, wheels.framework_of(match.entry.name)
+    name = f"{entry.name} {entry.version or entry.specifier}".strip()
+    common: dict[str, Any] = {"package": framework or entry.name, "name": name}
+    if match.gap == "absent":
+        return NOT_ON_INDEX.found(entry.name, fix=fixes.another_build(facts, framework), **common)
     if entry.origin == "conda":
         fix = Fix(CHECK_INSTALLED, Manual(f"envcheck --python ENVIRONMENT {_targets(facts, False)}".strip()))
         rule = UNPINNED if match.gap == "unpinned" else NOT_CATALOGUED._replace(message=FROM_CONDA)
         return rule.found(entry.name, fix=fix, **common)
     if match.gap == "unpinned":
-        return UNPINNED.found(entry.name, fix=Manual(_compiling(facts)), **common)
+        return UNPINNED.found(entry.name, fix=_resolving(facts), **common)
     if match.gap == "flavour":
         own = (one for one in wheels.releases(entry.name) if one.version == entry.version and one.pip_arguments)
         index = [f"--extra-index-url {one.pip_arguments.split()[-1]}" for one in own][:1]
@@ -166,12 +218,21 @@ def _targets(facts: Facts, with_system: bool = True) -> str:
     return " ".join(options + system * with_system)
 
 
-def _compiling(facts: Facts) -> str:
-    file = facts.listing.file if facts.listing and facts.listing.format == "pip" else ""
-    platform = "windows" if facts.host.system == "windows" else f"{facts.host.machine}-manylinux_2_28"
-    resolving = f"--python-version {short(facts.python.version)} --python-platform {platform}"
-    shown = file if re.fullmatch(r"[\w./\\:-]+", file) else "requirements.txt"
-    return f"uv pip compile {shown} {resolving} | envcheck --requirements - {_targets(facts)}"
+def _resolving(facts: Facts) -> Manual:
+    file = facts.listing.file if facts.listing else ""
+    shown = file if re.fullmatch(r"[\w./\\:-]+", file) else "FILE"
+    return Manual(f"envcheck --requirements {shown} --resolve {_targets(facts)}")
+
+
+def check_index_named(facts: Facts) -> Iterator[Draft]:
+    listing = facts.listing or Listing()
+    for entry, build, *_ in listed.matches(facts) if listing.kept and listing.format == "pip" else ():
+        has_suffix = build and entry.version != build.version and entry.direct and not entry.tags
+        if build and has_suffix and all(index.framework != build.framework for index in listing.indexes):
+            vendors = (one for one in wheels.releases(entry.name) if one.flavour == build.flavour and one.pip_arguments)
+            for option, address in [one.pip_arguments.split() for one in vendors][:1]:
+                line = f"{'-f' if option == '-f' else '--extra-index-url'} {address.format(system=facts.host.system)}"
+                yield INDEX_NOT_NAMED.found(entry.name, fix=Manual(line), name=f"{entry.name} {entry.version}")
 
 
 def check_left_to_system(facts: Facts) -> Iterator[Draft]:

@@ -214,7 +214,7 @@ def check_unpinned_breaks(facts: Facts) -> Iterator[Draft]:
 
 def _expected_versions(facts: Facts) -> dict[str, str]:
     """Each package's pin, or else a version just under its caps. With those that they require."""
-    wishes = [parse(entry.name + entry.specifier) for entry in listed.entries(facts) if entry.origin != "extra"]
+    wishes = [parse(entry.name + entry.specifier) for entry in listed.entries(facts)]
     wishes += [parse(line) for package in facts.packages for line in package.requires if not line.startswith("nvidia-")]
     expected: dict[str, str] = {}
     for wish in wishes:

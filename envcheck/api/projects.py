@@ -1,0 +1,104 @@
+"""Facts about a project: of the way of installing it that counts, with a row for each of the others."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from typing import Callable, NamedTuple, Sequence
+
+from ..errors import InputError
+from ..facts import Facts, Listing, Python, Remark, Way
+from ..findings import ERROR
+from ..fixes import predict
+from ..queries import listed
+from ..requirements.entries import Chosen, Target
+from ..requirements.files import read_files, stated_python
+from ..requirements.ways import Installation, installations
+from ..tables import wheels
+from .judging import Judging
+
+BEST_FIRST = ("pass", "unknown", "fail")
+Resolve = Callable[[Facts, Installation], Facts]
+
+
+class Option(NamedTuple):
+    """A way of installing, with what it would leave."""
+
+    installation: Installation
+    listing: Listing
+    facts: Facts
+    builds: tuple[tuple[str, str], ...]  # each with the flavour of the index that it is taken from
+    for_cuda: frozenset[str]  # the frameworks that may use the GPU
+
+    def can_replace(self, other: Option) -> bool:
+        """Another file of the folder may be for the documentation or the tests, and then shares few of its lines."""
+        own, wanted = ({entry.name for entry in one.listing.entries if entry.direct} for one in (self, other))
+        return other.for_cuda <= self.for_cuda and 2 * len(own & wanted) >= len(wanted)
+
+
+def read_project(
+    path: str,
+    machine: Callable[[str], Facts],
+    is_python_given: bool,
+    named: Chosen,
+    judging: Judging,
+    resolve: Resolve | None = None,
+) -> Facts:
+    """`machine` gives the facts of the target, for the Python that the project states."""
+    files, errors = read_files(path)
+    bare = machine(stated_python(files[0])[0] if len(files) == 1 else "")
+    options = _options(installations(files, named), bare, is_python_given)
+    defaults = (one for one in options if one.installation.is_default and one.builds and not named)
+    first = next(defaults, options[0])
+    by_builds = {one.builds: one for one in reversed([first, *options])}
+    others = [_predicted(one) for one in options if one.builds and one is by_builds[one.builds] and one is not first]
+    first = _predicted(first, resolve)
+    folder = path if os.path.isdir(path) else os.path.dirname(path) or os.curdir
+    ways = {one.builds: _way(one, folder, judging) for one in ([first, *others] if others else ())}
+    for_cuda = [one for one in others if one.for_cuda]
+    if for_cuda and not named and not first.for_cuda:
+        best = min(for_cuda, key=lambda one: BEST_FIRST.index(ways[one.builds].verdict))
+        others = [one for one in (first, *others) if one is not best]
+        first = _predicted(best, resolve)
+    rows = [replace(ways[one.builds], can_replace=one.can_replace(first)) for one in others]
+    remarks = (*first.listing.remarks, *(Remark("file-passed-over", detail=str(error)) for error in errors))
+    all_rows = (_way(first, folder, judging), *rows) if rows else ()
+    return replace(first.facts, listing=replace(first.listing, ways=all_rows, remarks=remarks))
+
+
+def _options(ways: Sequence[Installation], bare: Facts, is_python_given: bool) -> list[Option]:
+    options: list[Option] = []
+    target = Target(bare.python.version, bare.host.system, bare.host.machine)
+    for installation in ways:
+        try:
+            listing, python = installation.listing(target, is_python_given)
+        except InputError:
+            if not options:
+                raise
+            continue  # such as an environment for another platform, or an extra that contradicts the main list
+        options.append(_option(installation, replace(bare, python=Python(version=python), listing=listing)))
+    return options
+
+
+def _option(installation: Installation, facts: Facts) -> Option:
+    matches = listed.matches(facts)
+    deciding = [one for one in matches if wheels.framework_of(one.entry.name)]
+    if not any(one.device in ("cuda", "") for one in deciding):
+        deciding += [one for one in matches if one.gap == "brings" or not listed.framework_of(one.entry)]
+    for_cuda = (listed.framework_of(one.entry) for one in deciding if one.device in ("cuda", ""))
+    builds = tuple(sorted((match.label, match.entry.flavour) for match in deciding))
+    return Option(installation, facts.listing or Listing(), facts, builds, frozenset(for_cuda))
+
+
+def _predicted(option: Option, resolve: Resolve | None = None) -> Option:
+    facts = predict.of_listing(option.facts, option.listing)
+    return _option(option.installation, resolve(facts, option.installation) if resolve else facts)
+
+
+def _way(option: Option, folder: str, judging: Judging) -> Way:
+    way = Way(option.installation.command(option.listing, folder), tuple(label for label, _ in option.builds))
+    if not option.for_cuda:
+        return way
+    result = judging(option.facts)
+    codes = dict.fromkeys(finding.code for finding in result.findings if finding.severity == ERROR)
+    return replace(way, verdict=result.verdict, codes=tuple(codes))

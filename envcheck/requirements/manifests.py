@@ -1,0 +1,95 @@
+"""What a project declares, under all its extras and groups, and what one choice of them installs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Iterable
+
+from ..facts import Index, Listed, Listing
+from .conda import python_among, with_selectors
+from .entries import Chosen, ProjectFile, Target, merged, option, required
+from .indexes import at_address, from_indexes, from_source, indexes_at, misfits
+
+
+@dataclass
+class Manifest:
+    """A section is the main list, "", or an extra or a group as its option is typed: "--extra gpu"."""
+
+    file: str
+    manager: str = "pip"  # uv, poetry, pdm, pixi or pipenv, if it has that one's tables
+    name: str = ""
+    pythons: str = ""
+    entries: list[Listed] = field(default_factory=list)  # for every platform
+    constraints: list[Listed] = field(default_factory=list)
+    overrides: list[Listed] = field(default_factory=list)
+    indexes: list[Index] = field(default_factory=list)
+    addresses: dict[str, str] = field(default_factory=dict)  # of the indexes, by name
+    index_sections: dict[str, str] = field(default_factory=dict)  # of those that hold for one section alone
+    channels: list[str] = field(default_factory=list)
+    choices: list[str] = field(default_factory=list)  # the sections that a user can ask for
+    defaults: list[str] = field(default_factory=lambda: [""])
+    includes: dict[str, list[str]] = field(default_factory=dict)  # the sections that come with one
+    conflicts: list[set[str]] = field(default_factory=list)  # of each set, only one can be installed
+    files: list[tuple[str, str]] = field(default_factory=list)  # requirements files, each with its extra
+
+    def entry(self, text: str, line: int, extra: str = "", group: str = "") -> Listed:
+        entry, address = required(text, self.file, line)
+        return replace(at_address(entry, address) if address else entry, extra=extra, group=group)
+
+    def add_index(self, kind: str, name: str, address: str, line: int) -> None:
+        self.addresses[name] = address
+        self.indexes += indexes_at(kind, address, f"{self.file}:{line}", name)
+
+    def from_index(self, entry: Listed, name: str) -> Listed:
+        return replace(from_source(entry, self.addresses.get(name, "")), source=name)
+
+    def sections(self, chosen: Chosen) -> Chosen:
+        """All that are installed with these. A default one gives way to one that it conflicts with."""
+        rivals = {one for conflict in self.conflicts if conflict & chosen for one in conflict}
+        reached = [*chosen, *(one for one in self.defaults if one not in rivals)]
+        for section in reached:
+            reached += [one for one in self.includes.get(section, ()) if one not in reached]
+        return frozenset(reached)
+
+    def listing(self, target: Target, chosen: Chosen) -> Listing:
+        sections = self.sections(chosen)
+        wanted = target.applying((one for one in self.entries if section_of(one) in sections), sections)
+        overrides = {entry.name: entry.specifier for entry in target.applying(self.overrides)}
+        wanted = [replace(one, specifier=overrides[one.name]) if one.name in overrides else one for one in wanted]
+        names = {entry.name for entry in wanted}
+        wanted += [entry for entry in target.applying(self.constraints) if entry.name in names]
+        indexes = [index for index in self.indexes if self.index_sections.get(index.name, "") in {"", *sections}]
+        conda_first = sorted(wanted, key=lambda entry: entry.origin != "conda")
+        entries = with_selectors(merged(conda_first), self.channels)
+        return Listing(
+            self.file,
+            "manifest",
+            tuple(from_indexes(entry, indexes, self.addresses) for entry in entries),
+            tuple(indexes),
+            kept=self.file,
+            manager=self.manager,
+            constraints=tuple(one.name + one.specifier for one in target.applying(self.constraints)),
+            overrides=tuple(one.name + one.specifier + (one.marker and f"; {one.marker}") for one in self.overrides),
+            remarks=tuple(misfits(entries, target)),
+        )
+
+    def as_file(self) -> ProjectFile:
+        defaults = self.sections(frozenset())
+        python, pythons = python_among([entry for entry in self.entries if section_of(entry) in defaults])
+        rivals = {one: sorted((each - {one}) & defaults) for each in self.conflicts for one in each}
+        return ProjectFile(
+            self.file, self.listing, self.choices, python, pythons or self.pythons, self.addresses, rivals
+        )
+
+    def follow_own_extras(self, name: str) -> None:
+        """`all = ["app[gpu]"]` takes in the project's own extra."""
+        for entry in (entry for entry in self.entries if entry.name == name):
+            self.include(section_of(entry), "extra", entry.extras)
+        self.name, self.entries = name, [entry for entry in self.entries if entry.name != name]
+
+    def include(self, section: str, kind: str, names: Iterable[str]) -> None:
+        self.includes.setdefault(section, []).extend(option(kind, name) for name in names)
+
+
+def section_of(entry: Listed) -> str:
+    return option("extra", entry.extra) or option("group", entry.group)

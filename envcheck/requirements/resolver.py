@@ -1,0 +1,143 @@
+"""Ask uv what a list would install. It builds nothing, runs none of the project's code and downloads no Python."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from typing import Collection, Mapping
+
+from ..facts import Facts, Listed, Listing, Remark
+from ..specifiers import Requirement
+from ..tables import projects
+from ..tables.versions import parts, short
+from .indexes import from_indexes
+
+MOST_LEFT_OUT = 40
+OUT_OF_REACH = re.compile(r"Wheels are required for `([\w.-]+)`|([\w.-]+) was not found in the package registry")
+NO_NETWORK = re.compile(r"network was disabled|could not be queried|authentication credentials")
+NEVER = "sys_platform == 'never'"
+
+
+class NotAsked(Exception):
+    """uv is missing, or cannot reach an index."""
+
+
+class NoSolution(Exception):
+    """Its text is uv's reason."""
+
+
+def resolved(facts: Facts, listing: Listing, addresses: Mapping[str, str], timeout: float) -> Listing:
+    """Git packages, files, conda's packages and those without a wheel are left out, and stay as they were listed."""
+    wishes = {one.name: one for one in map(_as_written, listing.entries) if one.direct}
+    left_out = {name for name, one in wishes.items() if one.origin != "index" or one.tags}
+    listing = replace(listing, indexes=tuple(replace(one, name=one.name or one.address) for one in listing.indexes))
+    addresses = {index.name: index.address or addresses[index.name] for index in listing.indexes}
+    for _ in range(MOST_LEFT_OUT):
+        try:
+            pins = _compiled(_pyproject(listing, wishes.values(), left_out, addresses), facts, timeout)
+            break
+        except NoSolution as reason:
+            names = {"".join(match) for match in OUT_OF_REACH.findall(str(reason))} - left_out
+            if not names:
+                raise
+            left_out |= names
+    else:
+        raise NotAsked(f"over {MOST_LEFT_OUT} packages have no wheel for this Python")
+    entries = dict(wishes)
+    for name, version in pins.items():
+        wish = wishes.get(name) or Listed(name, file=listing.file, direct=False)
+        entry = replace(wish, specifier=f"=={version}", written=wish.specifier if wish.direct else None)
+        is_told_by_version = projects.vendor_of(name) == "torch"
+        entries[name] = (
+            replace(entry, flavour="") if is_told_by_version else from_indexes(entry, listing.indexes, addresses)
+        )
+    named = sorted(name for name in left_out if name not in wishes or wishes[name].origin != "conda")
+    entries.update((name, Listed(name, file=listing.file, direct=False)) for name in named if name not in wishes)
+    remarks = [Remark("left-out-of-resolution", name) for name in named]
+    return replace(
+        listing, entries=tuple(entries.values()), complete=not left_out, remarks=(*listing.remarks, *remarks)
+    )
+
+
+def _as_written(entry: Listed) -> Listed:
+    return entry if entry.written is None else replace(entry, specifier=entry.written, written=None)
+
+
+def _pyproject(
+    listing: Listing, wishes: Collection[Listed], left_out: Collection[str], addresses: Mapping[str, str]
+) -> str:
+    """A project of our own with the same wishes and indexes. JSON's strings and lists are TOML's too."""
+    wanted = [
+        str(Requirement(one.name, ",".join(one.extras), one.specifier)) for one in wishes if one.name not in left_out
+    ]
+    overrides = [*(f"{name}; {NEVER}" for name in left_out), *listing.overrides]
+    takes_first = any(index.option == "--index" for index in listing.indexes)
+    lines = [
+        f'[project]\nname = "envcheck-question"\nversion = "0"\ndependencies = {json.dumps(wanted)}',
+        f"[tool.uv]\nindex-strategy = {json.dumps('first-index' if takes_first else 'unsafe-best-match')}",
+        f"constraint-dependencies = {json.dumps(listing.constraints)}\noverride-dependencies = {json.dumps(overrides)}",
+    ]
+    indexes = {index.name: index for index in listing.indexes if addresses[index.name]}
+    numbers = {name: number for number, name in enumerate(indexes)}
+    default = next((name for name, index in indexes.items() if index.option == "--index-url"), None)
+    for one in wishes:
+        lines += [f'sources."{one.name}".index = "index-{numbers[one.source]}"'] if one.source in numbers else []
+    for name, index in indexes.items():
+        address = addresses[name] if ":" in addresses[name] else os.path.abspath(addresses[name])
+        kinds = {"explicit = true": index.option == "source", 'format = "flat"': index.option == "--find-links"}
+        lines += [
+            "[[tool.uv.index]]",
+            f'name = "index-{numbers[name]}"',
+            f"url = {json.dumps(address, ensure_ascii=False)}",
+        ]
+        lines += [line for line, holds in {**kinds, "default = true": name == default}.items() if holds]
+    if default is None and listing.manager == "pip" and os.environ.get("PIP_INDEX_URL"):
+        lines += ["[[tool.uv.index]]", f"url = {json.dumps(os.environ['PIP_INDEX_URL'])}", "default = true"]
+    return "\n".join(lines)
+
+
+def _compiled(pyproject: str, facts: Facts, timeout: float) -> dict[str, str]:
+    command = [_uv(), "pip", "compile", "pyproject.toml", "--no-build", "--no-python-downloads", "--color", "never"]
+    command += ["--python", sys.executable, "--python-version", short(facts.python.version), "--no-annotate"]
+    command += ["--python-platform", _platform(facts)]
+    with tempfile.TemporaryDirectory(prefix="envcheck-") as folder:
+        with open(os.path.join(folder, "pyproject.toml"), "w", encoding="utf-8") as file:
+            file.write(pyproject)
+        try:
+            done = subprocess.run(
+                command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, check=False
+            )
+        except subprocess.TimeoutExpired:
+            raise NotAsked(f"uv gave no answer in {timeout:g} seconds") from None
+        except OSError as error:
+            raise NotAsked(f"uv did not start: {error.strerror}") from None
+    if not done.returncode:
+        return dict(re.findall(r"^([\w.-]+)==([^\s;]+)", done.stdout.decode(errors="replace"), re.MULTILINE))
+    said = re.sub(r"(?<=://)[^/\s]*@|\?\S+", "", " ".join(done.stderr.decode(errors="replace").split()))
+    _, is_refusal, reason = said.partition("No solution found when resolving dependencies")
+    if is_refusal and not NO_NETWORK.search(reason):
+        raise NoSolution(re.sub(r"^\W*(cause: )?", "", reason).replace("envcheck-question depends on", "you require"))
+    raise NotAsked(said[max(said.find("error: "), said.find("hint: "), 0) :][:300])
+
+
+def _uv() -> str:
+    """The extra installs it beside this Python."""
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
+    program = shutil.which("uv", path=path)
+    if not program:
+        raise NotAsked('uv is not installed: pip install "cuda-envcheck[resolve]"')
+    return program
+
+
+def _platform(facts: Facts) -> str:
+    """uv has a name for glibc 2.17, 2.28, and each from 2.31 to 2.40."""
+    if facts.host.system == "windows":
+        return "windows"
+    minor = (*parts(facts.host.libc), 2, 35)[1] if facts.host.libc else 35
+    return f"{facts.host.machine}-manylinux_2_{17 if minor < 28 else 28 if minor < 31 else min(minor, 40)}"

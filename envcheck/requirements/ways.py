@@ -1,0 +1,94 @@
+"""The ways of installing a project: each of its files, by itself or with one extra or group."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from typing import NamedTuple, Sequence
+
+from ..errors import InputError
+from ..facts import Listing
+from ..specifiers import accepts_python
+from ..tables.versions import short
+from .conda import python_among
+from .entries import Chosen, ProjectFile, Target
+from .files import MAIN_FILES, stated_python
+
+MOST_WAYS = 500
+PYTHONS = [f"3.{minor}" for minor in range(20, 4, -1)]
+# Each manager's command, and its options for an extra and for a group.
+COMMANDS = {
+    "uv": ("uv sync", "--extra", "--group"),
+    "poetry": ("poetry install", "--extras", "--with"),
+    "pdm": ("pdm install", "--group", "--group"),
+    "pixi": ("pixi install", "", ""),
+}
+FROM_FILE = {"conda": "conda env create -f", "pylock": "uv pip install -r"}
+
+
+class Installation(NamedTuple):
+    file: ProjectFile
+    chosen: Chosen = frozenset()
+
+    @property
+    def is_default(self) -> bool:
+        return not self.chosen and os.path.basename(self.file.name) in MAIN_FILES
+
+    def listing(self, target: Target, is_python_given: bool) -> tuple[Listing, str]:
+        """With the Python that it would be installed for."""
+        stated, place = stated_python(self.file)
+        python = target.python if is_python_given else stated or _accepted(self.file.pythons, target.python)
+        listing = self.file.listing(target._replace(python=python), self.chosen)
+        if listing.manager == "pixi" and not is_python_given:  # each of its environments has its own
+            stated = python_among(listing.entries)[0]
+        is_assumed = not (is_python_given or stated or re.fullmatch(r"==[\d.*]+", self.file.pythons))
+        listing = replace(listing, pythons=self.file.pythons, python_place=place, python_assumed=is_assumed)
+        return listing, python if is_python_given else stated or python
+
+    def command(self, listing: Listing, folder: str) -> str:
+        """What the user would type in the project's folder. A name that a shell might misread is left out."""
+        file = os.path.relpath(self.file.name, folder)
+        file = file if re.fullmatch(r"\w[\w./\\-]*", file) else "FILE"
+        chosen = " ".join(sorted(self.chosen))
+        if listing.manager in COMMANDS:
+            command, extra, group = COMMANDS[listing.manager]
+            displaced = (one for choice in self.chosen for one in self.file.displaced.get(choice, ()))
+            without = [one.replace("--", "--no-") for one in displaced if listing.manager == "uv"]
+            words = [command, chosen.replace("--extra ", f"{extra} ").replace("--group ", f"{group} "), *without]
+        elif listing.manager == "pipenv":
+            words = ["pipenv install", "--dev" if chosen else ""]
+        elif listing.format == "manifest":
+            extras = ",".join(re.findall(r"--extra (\S+)", chosen))
+            words = ["pip install", f'".[{extras}]"' if extras else ".", *re.findall(r"--group \S+", chosen)]
+        else:
+            words = [FROM_FILE.get(listing.format, "pip install -r"), file, chosen]
+        return " ".join(filter(None, words))
+
+
+def installations(files: Sequence[ProjectFile], named: Chosen) -> list[Installation]:
+    """The one that was named comes first."""
+    ways = [Installation(file, frozenset(one)) for file in files for one in ((), *zip(file.choices))]
+    if len(ways) > MOST_WAYS:
+        raise InputError(f"{files[0].name} is over the limit of {MOST_WAYS} extras and groups")
+    if not named:
+        return ways
+    for file in files:
+        # pixi's environments stand for its extras and groups.
+        spelt = {one if one in file.choices else re.sub(r"--\w+", "--environment", one, count=1) for one in named}
+        if spelt <= set(file.choices):
+            return [Installation(file, frozenset(spelt)), *ways]
+    choices = ", ".join(
+        dict.fromkeys(one.replace("--environment", "--group") for file in files for one in file.choices)
+    )
+    raise InputError(
+        f"{files[0].name} has no {' with '.join(sorted(named))}; it has {choices[:300] or 'no extras or groups'}"
+    )
+
+
+def _accepted(pythons: str, own: str) -> str:
+    """This machine's Python if the project accepts it, else the nearest that it does."""
+    if accepts_python(pythons, short(own)):
+        return own if accepts_python(pythons, own) else short(own)
+    nearest_first = sorted(PYTHONS, key=lambda one: abs(int(one[2:]) - int(short(own)[2:] or 0)))
+    return next((one for one in nearest_first if accepts_python(pythons, one)), own)

@@ -1,0 +1,52 @@
+"""Package indexes, conda channels, and the packages that bring a framework."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Iterable
+
+from . import load, wheels
+
+VENDORS = ("torch", "paddle")  # the frameworks that have an index for each flavour
+UNKNOWN = "unknown"  # the flavour of an index that may have any build
+FLAVOUR = r"(cpu|cu[0-9]{2,3}|rocm[0-9.]*|xpu|dcu)"
+
+
+@lru_cache(maxsize=256)
+def index_at(address: str) -> tuple[tuple[str, str, str], ...]:
+    """Whose builds an index has, their flavour, and its last release if it has ended. Empty for a mirror."""
+    address = re.sub(r"(?<=://)[^/]*@", "", address).lower()
+    named = re.search(rf"/{FLAVOUR}(?=/|$)", address)
+    for row in load("projects")["indexes"]:
+        if re.search(row["address"], address):
+            return ((row["framework"], row.get("flavour", named[1] if named else UNKNOWN), row.get("last", "")),)
+    is_unclear = "$" in address or re.search(rf"\b{FLAVOUR}\b", address)
+    return tuple((vendor, UNKNOWN, "") for vendor in VENDORS if is_unclear)
+
+
+def date() -> str:
+    """When the catalogue was last brought up to date."""
+    return str(load("projects")["catalogue_of"])
+
+
+def vendor_of(distribution: str) -> str:
+    """The framework whose own index would serve it."""
+    is_companion = distribution in ("torchvision", "torchaudio", "xformers")
+    return "torch" if is_companion else wheels.framework_of(distribution)
+
+
+def channel(distribution: str) -> dict[str, str]:
+    return next((row for row in load("projects")["channels"] if row["distribution"] == distribution), {})
+
+
+@lru_cache(maxsize=None)
+def _bringers() -> dict[str, tuple[str, bool]]:
+    rows = load("projects")["bring"]
+    return {name: (row["framework"], "pin" in row) for row in rows for name in row["packages"].split()}
+
+
+def brought_by(name: str, extras: Iterable[str]) -> tuple[str, bool]:
+    """The framework that a package brings, if any, and whether it holds it to a few releases."""
+    forms = (*(f"{name}[{extra}]" for extra in extras), name)
+    return next(filter(None, map(_bringers().get, forms)), ("", False))

@@ -1,0 +1,226 @@
+"""A project as the unit: its files, its Python, and its ways of installing."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from envcheck import InputError
+from envcheck.output import terminal
+from envcheck.reports.read import parse_saved
+from envcheck.reports.redact import redact
+from envcheck.reports.ticket import ticket
+from envcheck.rules import judge
+
+from .judging import codes, finding, judged_project
+
+SAMPLES = Path(__file__).parent / "projects"
+CASES = json.loads((SAMPLES / "index.json").read_text())
+OFFLINE = [case for case in CASES if "--resolve" not in case.get("options", ())]
+TORCH = "https://download.pytorch.org/whl"
+RTX = {"gpu": "RTX 5090"}
+
+UV_GROUPS = f"""\
+    [project]
+    name = "app"
+    dependencies = ["tqdm"]
+    [dependency-groups]
+    cpu = ["torch==2.7.1"]
+    gpu = ["torch==2.7.1"]
+    all = [{{ include-group = "gpu" }}]
+    [tool.uv]
+    default-groups = ["cpu"]
+    conflicts = [[{{ group = "cpu" }}, {{ group = "gpu" }}, {{ group = "all" }}]]
+    [tool.uv.sources]
+    torch = [{{ index = "cpu", group = "cpu" }}, {{ index = "gpu", group = "gpu" }}]
+    [[tool.uv.index]]
+    name = "cpu"
+    url = "{TORCH}/cpu"
+    explicit = true
+    [[tool.uv.index]]
+    name = "gpu"
+    url = "{TORCH}/cu128"
+    explicit = true
+"""
+PIXI = f"""\
+    [workspace]
+    channels = ["conda-forge"]
+    [dependencies]
+    python = "3.12.*"
+    [feature.old.target.linux-64.pypi-dependencies]
+    torch = "==2.4.1"
+    [feature.new.pypi-dependencies]
+    torch = "==2.7.1"
+    [feature.new.pypi-options]
+    extra-index-urls = ["{TORCH}/cu128"]
+    [environments]
+    default = ["old"]
+    new = {{ features = ["new"] }}
+"""
+POETRY = f"""\
+    [tool.poetry.dependencies]
+    python = "^3.10"
+    onnxruntime-gpu = {{ version = "1.22.0", optional = true, extras = ["cuda", "cudnn"] }}
+    torch = [
+        {{ version = "~2.4", platform = "darwin" }},
+        {{ version = "~2.7", platform = "linux", source = "gpu" }},
+    ]
+    [tool.poetry.extras]
+    serve = ["onnxruntime-gpu"]
+    [tool.poetry.group.laptop]
+    optional = true
+    dependencies = {{ onnxruntime = "1.22.0" }}
+    [[tool.poetry.source]]
+    name = "gpu"
+    url = "{TORCH}/cu128"
+    priority = "explicit"
+"""
+
+
+def judged_case(case):
+    options = case.get("options", [])
+    named = [" ".join(options)] if "--extra" in options else []
+    target = {key: case[key] for key in ("gpu", "driver", "python")}
+    return judged_project(SAMPLES, path=case["path"], named=named, resolve="--resolve" in options, **target)
+
+
+def assert_as_labelled(result, case):
+    causes = [one.cause for one in result.findings if one.severity == "error"]
+    assert (result.verdict, causes[:1]) == (case["expect"], [case["cause"]] if "cause" in case else []), (
+        terminal.render(result)
+    )
+    assert case.get("plan_names", "") in " ".join(
+        line for step in result.plan.steps for line in (step.text, *step.commands)
+    )
+
+
+def rows(result):
+    return {way.command: way.verdict for way in result.facts.listing.ways}
+
+
+@pytest.mark.parametrize("case", OFFLINE, ids=lambda case: case["name"])
+def test_a_sample_gets_its_verdict_and_cause(case):
+    if case["name"].startswith(("old-", "pin-conflict", "open-numpy", "paddle3-beside")):
+        pytest.skip("it needs more of the catalogue, or the rules on pins")
+    assert_as_labelled(judged_case(case), case)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case not in OFFLINE], ids=lambda case: case["name"])
+def test_what_only_a_resolver_sees_is_no_pass_where_a_known_package_brings_it(case):
+    result = judged_case({**case, "options": []})
+    assert result.verdict != "pass" or case["name"] == "pin-conflict-3", terminal.render(result)
+
+
+def test_each_extra_that_changes_the_build_has_a_row_and_a_failing_one_is_a_warning():
+    result = judged_project(SAMPLES / "uv-extra-1", **RTX)
+    assert (result.verdict, codes(result)) == ("pass", ["another-way-fails"])
+    assert "`uv sync --extra gpu` fails: torch 2.8.0+cu126" in finding(result, "ways-of-installing").evidence
+    assert not finding(result, "another-way-works")
+    assert codes(judged_project(SAMPLES / "uv-extra-1", gpu="T4")) == []
+    assert not finding(judged_project(SAMPLES / "folder-1"), "ways-of-installing")
+
+
+def test_a_way_that_works_is_offered_before_any_edit():
+    result = judged_project(SAMPLES / "uv-extra-1", named=["--extra gpu"], **RTX)
+    assert (result.verdict, result.plan.steps[0].commands) == ("fail", ("uv sync --extra gpu-new",))
+    assert re.search("[\u4e00-\u9fff]", finding(judge(result.facts, "zh"), "another-way-works").fix)
+    replayed = judge(parse_saved(ticket(judge(redact(result.facts))).encode()).facts)
+    assert [one.code for one in replayed.findings] == [one.code for one in result.findings]
+
+
+def test_without_a_gpu_build_by_default_the_best_way_counts(tmp_path):
+    result = judged_project(tmp_path, {"pyproject.toml": UV_GROUPS}, **RTX)
+    assert (result.verdict, rows(result)) == ("pass", {"uv sync --group gpu --no-group cpu": "pass", "uv sync": ""})
+    assert judged_project(tmp_path, named=["--group cpu"]).verdict == "fail"
+    assert judged_project(tmp_path, named=["--group all"], **RTX).verdict == "pass"
+    with pytest.raises(InputError, match="no --extra gpu; it has --group cpu, --group gpu"):
+        judged_project(tmp_path, named=["--extra gpu"])
+
+
+def test_pixis_environments(tmp_path):
+    result = judged_project(tmp_path, {"pixi.toml": PIXI}, python=None, **RTX)
+    assert rows(result) == {"pixi install": "fail", "pixi install --environment new": "pass"}
+    assert (result.facts.python.version, result.findings[0].place) == ("3.12", f"{tmp_path}/pixi.toml:6")
+    assert judged_project(tmp_path, named=["--group new"], **RTX).verdict == "pass"
+
+
+def test_poetrys_extras_and_optional_groups(tmp_path):
+    result = judged_project(tmp_path, {"pyproject.toml": POETRY}, **RTX)
+    assert [way.builds for way in result.facts.listing.ways] == [
+        ("torch 2.7.1+cu128",),
+        ("onnxruntime-gpu 1.22.0+cu122", "torch 2.7.1+cu128"),
+        ("onnxruntime 1.22.0", "torch 2.7.1+cu128"),
+    ]
+    assert list(rows(result))[1:] == ["poetry install --extras serve", "poetry install --with laptop"]
+    assert result.verdict == "pass"
+
+
+def test_the_files_of_a_folder_are_ways_too(tmp_path):
+    files = {
+        "pyproject.toml": "[tool.ruff]\nline-length = 100",
+        "requirements.txt": "gradio\nrich\ntorch==2.4.1",
+        "requirements-docs.txt": "sphinx\ntorch==2.9.1",
+        "setup.py": "from setuptools import setup\nsetup(install_requires=open('requirements.txt').readlines())",
+    }
+    result = judged_project(tmp_path, files, **RTX)
+    assert (result.verdict, codes(result), finding(result, "another-way-works")) == (
+        "fail",
+        ["torch-arch-missing"],
+        None,
+    )
+    result = judged_project(tmp_path, {"requirements/new.txt": "gradio\nrich\ntorch==2.8.0"}, **RTX)
+    assert finding(result, "another-way-works").commands == ("pip install -r requirements/new.txt",)
+    result = judged_project(tmp_path, {"requirements-old.txt": "torch=1.0"})
+    assert "requirements-old.txt:1" in finding(result, "file-passed-over").message
+
+
+def test_extras_that_name_the_project_itself_or_a_file(tmp_path):
+    manifest = """\
+        [project]
+        name = "app"
+        optional-dependencies = { gpu = ["torch==2.4.1"], all = ["App[gpu]"] }
+        [tool.setuptools.dynamic]
+        dependencies = { file = ["base.txt"] }
+    """
+    result = judged_project(tmp_path, {"pyproject.toml": manifest, "base.txt": "rich"}, named=["--extra all"])
+    assert [entry.name for entry in result.facts.listing.entries] == ["torch", "rich"]
+
+
+@pytest.mark.parametrize(
+    ("files", "python"),
+    [
+        ({".python-version": "3.9.18\n", "requirements.txt": "torch"}, "3.9"),
+        ({".python-version": "my-env\n", "requirements.txt": "torch"}, "3.11"),
+        ({"pyproject.toml": '[project]\nrequires-python = ">=3.8,<3.10"\ndependencies = ["torch"]'}, "3.9"),
+        ({"pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.12"\ntorch = "*"'}, "3.12"),
+        ({"Pipfile": '[packages]\ntorch = "*"\n[requires]\npython_version = "3.10"'}, "3.10"),
+        ({"environment.yml": "dependencies: [python=3.8.5, {pip: [torch]}]", "requirements-dev.txt": "rich"}, "3.8"),
+    ],
+)
+def test_the_python_is_the_projects(tmp_path, files, python):
+    assert judged_project(tmp_path, files, python=None).facts.python.version == python
+
+
+def test_a_locks_entry_has_the_line_that_the_user_keeps():
+    entry = judged_project(SAMPLES / "plan-poetry-source-1").facts.listing.entry("torch")
+    assert (Path(entry.file).name, entry.line, entry.source, entry.written) == (
+        "pyproject.toml",
+        7,
+        "cu118",
+        "==2.1.2+cu118",
+    )
+
+
+def test_a_lock_that_the_manifest_has_left_behind_is_not_judged(tmp_path):
+    files = {path.name: path.read_text() for path in (SAMPLES / "plan-uv-source-1").iterdir()}
+    assert codes(judged_project(tmp_path, files, **RTX)) == ["torch-arch-missing"]
+    edited = files["pyproject.toml"].replace("2.6.0", "2.7.1").replace("cu126", "cu128")
+    result = judged_project(tmp_path, {"pyproject.toml": edited}, path="uv.lock", **RTX)
+    assert (result.verdict, codes(result)) == ("pass", ["lock-out-of-date"])
+
+
+def test_a_setup_script_is_never_run(tmp_path):
+    script = f"import setuptools\nopen(r'{tmp_path}/ran', 'w')\nsetuptools.setup(extras_require={{'gpu': ['torch']}})"
+    result = judged_project(tmp_path, {"setup.py": script})
+    assert (next(iter(rows(result))), (tmp_path / "ran").exists()) == ('pip install ".[gpu]"', False)

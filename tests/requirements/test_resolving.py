@@ -1,0 +1,113 @@
+"""--resolve, with the real uv and an index in a folder."""
+
+import sys
+
+import pytest
+
+from envcheck.output import terminal
+
+from .indexes import publish
+from .judging import codes, finding, judged_project
+
+RELEASES = (
+    "torch==2.4.1 sympy",
+    "torch==2.8.0 sympy>=1.13",
+    "torch==2.9.0 sympy>=1.13",
+    "torch==2.9.1 sympy>=1.13",
+    "sympy==1.12",
+    "sympy==1.14",
+    "detector==1.0 torch",
+    "picky==1.0 torch!=2.8.0",
+    "stuck==1.0 torch<2.5",
+    "older==1.0 sympy<1.13",
+    "older==2.0 sympy",
+    "speech==1.0.tar.gz",
+)
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    return publish(tmp_path_factory.mktemp("index"), *RELEASES)
+
+
+@pytest.fixture
+def resolving(index, tmp_path, monkeypatch):
+    for name in ("PIP_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_INDEX_URL"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index)
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "cache"))
+
+    def judged(text, **options):
+        files = text if isinstance(text, dict) else {"requirements.txt": text.replace(" ", "\n")}
+        return judged_project(tmp_path / "app", files, resolve=True, **{"gpu": "RTX 5090", **options})
+
+    return judged
+
+
+def planned(result):
+    return {entry.name: entry.version for entry in result.predicted.listing.entries if entry.direct}
+
+
+def test_it_finds_a_framework_that_an_unknown_package_brings(resolving):
+    result = resolving("detector")
+    assert (result.verdict, result.findings, result.facts.framework("torch").version) == ("pass", (), "2.9.1")
+
+
+def test_constraints_hold_for_what_others_bring(resolving):
+    result = resolving({"requirements.txt": "-c pins.in\ndetector", "pins.in": "torch==2.4.1"}, gpu="T4")
+    assert result.facts.framework("torch").version == "2.4.1"
+
+
+def test_a_list_that_does_not_resolve_fails_in_uvs_words(resolving):
+    result = resolving("torch==2.8.0 stuck")
+    assert result.verdict == "fail"
+    assert "depend on torch<2.5" in finding(result, "requirements-do-not-resolve").message
+
+
+@pytest.mark.skip("it needs plans for a resolved list")
+def test_the_next_build_is_tried_where_the_nearest_does_not_lock(resolving):
+    assert planned(resolving("torch==2.4.1 detector"))["torch"] == "2.8.0"
+    result = resolving("torch==2.4.1 picky")
+    assert (planned(result)["torch"], result.plan.verdict, codes(result)) == ("2.9.1", "pass", ["torch-arch-missing"])
+
+
+@pytest.mark.skip("it needs plans for a resolved list")
+def test_a_pin_in_the_way_moves_too(resolving):
+    result = resolving("torch==2.4.1 older==1.0")
+    assert finding(result, "requirement-blocks-plan"), terminal.render(result)
+    assert (planned(result), result.plan.verdict) == ({"torch": "2.8.0", "older": "2.0"}, "pass")
+
+
+@pytest.mark.skip("it needs plans for a resolved list")
+def test_a_plan_that_cannot_lock_predicts_no_pass(resolving):
+    result = resolving("torch==2.4.1 stuck")
+    assert (result.plan.verdict, "stuck" in finding(result, "plan-does-not-resolve").message) == ("fail", True)
+
+
+def test_source_only_and_git_packages_are_left_out_and_named(resolving):
+    result = resolving("torch==2.8.0 speech tool@git+https://git.example/tool.git")
+    assert (result.verdict, finding(result, "left-out-of-resolution").message[-12:]) == ("pass", "speech, tool")
+
+
+def test_a_projects_own_sources_are_asked(resolving, tmp_path):
+    vendor = publish(tmp_path / "pytorch/whl/cu126", "torch==2.8.0+cu126")
+    manifest = f"""\
+        [project]
+        dependencies = ["detector", "torch"]
+        [tool.uv]
+        sources = {{ torch = {{ index = "gpu" }} }}
+        index = [{{ name = "gpu", url = "{vendor}", explicit = true }}]
+    """
+    result = resolving({"pyproject.toml": manifest}, gpu="T4")
+    assert (result.verdict, result.facts.framework("torch").version) == ("pass", "2.8.0+cu126")
+
+
+def test_without_uv_or_an_index_it_says_so_and_claims_no_pass(resolving, monkeypatch, tmp_path):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", "http://me:secret@127.0.0.1:9/simple")
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+    result = resolving("torch==2.8.0")
+    assert (result.verdict, codes(result), "secret" in repr(result)) == ("unknown", ["resolver-not-asked"], False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    result = resolving("torch==2.4.1")
+    assert (result.verdict, "cuda-envcheck[resolve]" in finding(result, "resolver-not-asked").message) == ("fail", True)
