@@ -24,7 +24,8 @@ PUNCTUATION = re.compile(r"""[\s:;,.'"`()\[\]=*\\]{0,8}|\s*""")
 SIDE = r"\s*(?:-?[0-9]{1,13}|[*?]|None)?\s*"
 # The values in a phrase of matrix/phrases.json: the form of each, and for a name, whether it is public.
 FORMS = {
-    "n": r"-?[0-9]{1,13}(?:\.[0-9]{1,6})?",
+    "n": r"-?[0-9]{1,9}(?:\.[0-9]{1,6})?",  # shorter than a telephone number
+    "elements": r"[0-9]{1,13}",
     "size": r"[0-9]{1,15}(?:\.[0-9]{1,6})? ?(?:[KMGT]i?B|bytes)",
     "shape": rf"(?:torch\.Size\()?[\[(]{SIDE}(?:[,x]{SIDE}){{0,7}}[\])]\)?|[0-9]{{1,9}}(?:x[0-9]{{1,9}}){{1,4}}",
     "version": r"[0-9]{1,4}(?:\.[0-9]{1,3}){1,3}(?:\.?(?:post|dev|rc|a|b)[0-9]{1,8})?(?:\+c[pu][u0-9]{1,3})?",
@@ -42,8 +43,11 @@ LONGEST_WORD = 300
 FIRST_WORDS = 3  # of a phrase must be there. Releases word the rest differently, and a terminal cuts it
 
 
+@lru_cache(maxsize=256)  # the events of a line share its text
 def recognised(text: str) -> str:
     """With `...` for all else, however long."""
+    if not text:
+        return ""
     text = printable(text)
     passage = Passage(list(range(text.count("\n") + 1)), text, plain(text))
     pieces, done = [], 0

@@ -24,7 +24,7 @@ MARKS = ".!*#%^@$+~-"  # around a word they are punctuation. Inside one, they ma
 IPV4 = re.compile(r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}(?![0-9])")
 RELEASE = re.compile(
     r"(?![0-9]{3}(?:\.[0-9]+){3})"  # an address
-    r"([0-9]{1,4}(?:\.[0-9*]+)*(?:\.?(?:post|dev|rc|a|b)[0-9]+)*(?:-[0-9.]*[0-9])?)([+.-]?)(.*)"
+    r"((?:20[0-9]{6}|[0-9]{1,4}\b)(?:\.[0-9*]+)*(?:\.?(?:post|dev|rc|a|b)[0-9]+)*(?:-[0-9.]*[0-9])?)([+.-]?)(.*)"
 )
 PROCESS = re.compile(r"(?<=\bname=)[^,\n]+")  # the kernel log names the program, which may be anyone's
 
