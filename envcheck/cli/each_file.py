@@ -13,7 +13,7 @@ from ..api.judging import Judging
 from ..api.requirements import read_requirements
 from ..errors import EmptyInput, InputError
 from ..findings import EXIT_STATUS
-from ..output.annotations import annotated, annotation
+from ..output.annotations import annotated, annotation, inert
 from ..output.sanitize import one_line
 from ..output.terminal import render
 from . import BAD_INPUT, console
@@ -41,7 +41,7 @@ def main(arguments: Sequence[str]) -> int:
         options = parser.parse_intermixed_args(arguments)
         judging = Judging(console.readable_language(options.lang), options.strict, options.ignore)
     except InputError as error:
-        console.tell(f"envcheck: {one_line(str(error))}\n")
+        console.tell(inert(f"envcheck: {one_line(str(error))}\n"))
         return BAD_INPUT
     targets = (options.target_gpu, options.target_driver, options.target_python, options.target_os)
     on_github = os.environ.get("GITHUB_ACTIONS") == "true"
@@ -54,7 +54,7 @@ def main(arguments: Sequence[str]) -> int:
             continue
         except InputError as error:
             statuses.add(BAD_INPUT)
-            console.tell(f"envcheck: {one_line(str(error))}\n")
+            console.tell(inert(f"envcheck: {one_line(str(error))}\n"))
             console.show(annotation("error", path, "envcheck", str(error)) * on_github)
             continue
         file = result.facts.listing.file if result.facts.listing else path
@@ -62,9 +62,9 @@ def main(arguments: Sequence[str]) -> int:
             continue
         judged.add(file)
         if any(finding.code == NOTHING_TO_JUDGE for finding in result.findings):  # such as requirements-docs.txt
-            console.show(f"{one_line(path)}: no GPU package\n")
+            console.show(inert(f"{one_line(path)}: no GPU package\n"))
             continue
-        console.show(render(result, colour=console.has_colour()) + annotated(result) * on_github)
+        console.show(inert(render(result, colour=console.has_colour())) + annotated(result) * on_github)
         statuses.add(0 if result.verdict == "unknown" and options.allow_unknown else result.exit_status)
     return next((status for status in WORST_FIRST if status in statuses), 0)
 

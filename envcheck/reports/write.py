@@ -22,7 +22,7 @@ def check_destination(destination: str | None, inputs: Iterable[str] = ()) -> No
         return
     if not destination or "\0" in destination or not os.path.isdir(os.path.dirname(destination) or os.curdir):
         raise InputError("-o needs a file in a folder that exists, or a folder with / at its end")
-    for name in inputs:
+    for name in inputs if os.path.isfile(destination) else ():
         with suppress(OSError):
             if os.path.samestat(os.stat(destination), os.stat(0 if name == "-" else name)):
                 raise InputError(f"-o {one_line(destination)} would write over the input; name another file")

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,7 +17,9 @@ from envcheck.reports.redact import redact
 from envcheck.reports.ticket import ticket
 from envcheck.rules import judge
 from tests import simulator
+from tests.images import build as images
 from tests.logs import harness
+from tests.machines.software import write
 
 from .machines import machine
 from .test_secrets import beside_a_machine, shared
@@ -165,6 +168,26 @@ def test_a_report_is_not_written_over_its_log(tmp_path, capsys):
     for output in (log, tmp_path / "link"):
         status, _, error = run(capsys, "report", "--no-run", "--log", log, "-o", output)
         assert (status, log.read_text()) == (2, "RuntimeError: x") and "write over the input" in error
+
+
+@pytest.mark.parametrize(
+    "option, named, output",
+    [
+        ("--requirements", "r.txt", "r.txt"),
+        ("--requirements", "r.txt", "included.txt"),
+        ("--image", "app.tar", "app.tar"),
+        ("--image", "layout", "layout/index.json"),
+    ],
+)
+def test_a_report_is_not_written_over_any_input(tmp_path, capsys, option, named, output):
+    write(tmp_path, {"r.txt": "torch==2.4.1\n-r included.txt\n", "included.txt": "# none yet\n"})
+    shutil.unpack_archive(images.save(tmp_path / "app.tar", images.oci([images.base()])), tmp_path / "layout")
+    before = (tmp_path / output).read_bytes()
+    arguments = ("report", "--target-gpu", "T4", option, tmp_path / named, "-o")
+    status, _, error = run(capsys, *arguments, tmp_path / output)
+    assert (status, (tmp_path / output).read_bytes()) == (2, before) and "write over the input" in error
+    (tmp_path / "old.md").touch()
+    assert run(capsys, *arguments, tmp_path / "old.md")[0] != 2
 
 
 def test_a_ticket_on_an_ascii_terminal_is_in_english_and_can_be_replayed(tmp_path):

@@ -130,3 +130,23 @@ def test_the_actions_step_annotates_the_line(tmp_path):
     (line,) = [line for line in done.stdout.splitlines() if line.startswith("::")]
     assert (done.returncode, "%0A+ torch==2.8.0" in line) == (1, True), done.stderr
     assert line.startswith("::error file=old.txt,line=2,title=torch-arch-missing::")
+
+
+def test_a_files_text_cannot_forge_a_workflow_command(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.chdir(tmp_path)
+    files = {
+        "::stop-commands::x": "torch==2.4.1\n",
+        "a.txt": "-r ::stop-commands::x\n",
+        "b.txt": "##[warning]forged =\n",
+    }
+    files["c.txt"] = "-r x##[error]forged\n"
+    files["::warning::docs"] = "sphinx\n"
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "x##[error]forged").write_text("torch==2.3.1\n")
+    assert each_file.main([*TARGET, *files]) != 0
+    printed = "".join(capsys.readouterr())
+    commands = re.findall(r"(?m)^\s*::(\S+) (\w+=)?", printed)
+    assert set(commands) == {("error", "file=")} and "##[" not in printed
+    assert "stop-commands" in printed and "forged" in printed
