@@ -14,21 +14,10 @@ def read(name: str) -> bytes:
 
 def names(folder: str) -> List[str]:
     """The files in a folder such as "matrix/frameworks"."""
-    return [name for parent, _, name in (path.rpartition("/") for path in all_under(folder)) if parent == folder]
-
-
-def all_under(folder: str) -> List[str]:
-    """The files in a folder and below it, as `read` takes them."""
-    archive = getattr(__spec__.loader, "archive", "")
-    if archive:
-        import zipfile
-
-        with zipfile.ZipFile(archive) as pyz:
-            members = (member.partition("/")[2] for member in pyz.namelist() if not member.endswith("/"))
-            return sorted(member for member in members if member.startswith(f"{folder}/"))
-    top = _path(folder)
-    paths = (os.path.join(parent, name) for parent, _, files in os.walk(top) for name in files)
-    return sorted(folder + path[len(top) :].replace(os.sep, "/") for path in paths)
+    if hasattr(__spec__.loader, "archive"):  # envcheck.pyz holds a list of them, since zipfile is slow to start
+        paths = (path.rpartition("/") for path in read("data-files.txt").decode().split())
+        return [name for parent, _, name in paths if parent == folder]
+    return sorted(entry.name for entry in os.scandir(_path(folder)) if entry.is_file())
 
 
 def _path(name: str) -> str:

@@ -51,6 +51,9 @@ def add_envcheck(folder: Path) -> None:
         shutil.copytree(
             REPOSITORY / data, folder / "envcheck" / data, ignore=shutil.ignore_patterns("__pycache__", "*.py")
         )
+    package = folder / "envcheck"
+    paths = (path for data in ("matrix", "kernels") for path in (package / data).rglob("*") if path.is_file())
+    (package / "data-files.txt").write_text("\n".join(sorted(path.relative_to(package).as_posix() for path in paths)))
     (folder / "licences" / "cuda-envcheck").mkdir()
     shutil.copy(REPOSITORY / "LICENSE", folder / "licences" / "cuda-envcheck")
     (folder / "__main__.py").write_text(MAIN)

@@ -16,7 +16,7 @@ MAY_IMPORT = {
     "frameworks": {"facts", "tables"},
     "queries": {"facts", "tables"},
     "binaries": {"facts"},
-    "probes": {"facts", "frameworks", "binaries", "tables", "queries"},
+    "probes": {"requirements", "facts", "frameworks", "binaries", "tables", "queries"},
     "logs": {"facts", "tables"},
     "requirements": {"facts", "tables", "queries"},
     "fixes": {"facts", "frameworks", "findings", "tables", "queries"},
@@ -63,7 +63,18 @@ def test_judging_never_touches_the_machine(layer):
 # What `os` may be used for where all reading goes through `Files`: these only compute with names.
 ONLY_NAMES = {"os.path", "os.sep", "os.pathsep", "os.name", "os.fsdecode", "os.fsencode"} | {
     f"os.path.{name}"
-    for name in ("join", "dirname", "basename", "normpath", "split", "splitext", "isabs", "commonpath")
+    for name in (
+        "join",
+        "dirname",
+        "basename",
+        "normpath",
+        "split",
+        "splitext",
+        "isabs",
+        "commonpath",
+        "normcase",
+        "relpath",
+    )
 }
 OTHER_WAYS_IN = {
     "pathlib",

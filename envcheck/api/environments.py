@@ -9,9 +9,10 @@ from ..errors import InputError
 from ..facts import Facts
 from ..probes import targets
 from ..probes.collect import collect
+from ..probes.files import LOCAL
 from ..probes.options import Options
-from ..rules.discovery import variables
-from .judging import as_iterable
+from ..probes.software.project import find_environment
+from .judging import as_iterable, rule_variables
 
 LONGEST_TIMEOUT = 86_400
 
@@ -35,7 +36,7 @@ def observe(
     if expect_gpus is not None and (gpus or driver.version):
         raise InputError("--expect-gpus counts this machine's GPUs, so it cannot go with a target")
     options = Options(None if python is None else os.fspath(python), run, deep, timeout, expect_gpus, gpus, driver)
-    options = options._replace(imports=_modules(imports, run), variables=variables())
+    options = options._replace(imports=_modules(imports, run), variables=rule_variables())
     if image is None:
         return collect(options, environment, progress=progress)
     if deep or options.imports or expect_gpus is not None:
@@ -43,6 +44,11 @@ def observe(
     from ..probes.image.collect import collect_image
 
     return collect_image(os.fspath(image), options, progress)
+
+
+def project_environment(variables: Mapping[str, str]) -> str:
+    """The folder of the environment of the project in or above the working folder, if there is one."""
+    return find_environment(LOCAL, LOCAL.working_folder(), variables)[1]
 
 
 def refuse_bad_options(

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Iterable
+from typing import Iterable, Iterator
 
 from ..errors import InputError
 from ..facts import Facts
 from ..facts.software import normalised
 from ..findings import CAUSES, Finding, Rule
 from ..result import Result
-from ..rules import all_rules, judge
 from ..text import LANGUAGES
 
 
@@ -26,6 +25,8 @@ class Judging:
         }
 
     def __call__(self, facts: Facts) -> Result:
+        from ..rules import judge  # not at the top, so that a check's workers can start first
+
         return judge(facts, self.lang, self.strict, self.ignore)
 
     def ignores(self, finding: Finding) -> bool:
@@ -45,6 +46,8 @@ def _ignored(entry: str) -> str:
 
 
 def rule_named(code: str) -> Rule:
+    from ..rules import all_rules
+
     rules = all_rules()
     if code not in rules:
         import difflib
@@ -52,6 +55,14 @@ def rule_named(code: str) -> Rule:
         near = " or ".join(difflib.get_close_matches(code, rules, n=2))
         raise InputError(f"no rule is named {code!r}; " + (f"did you mean {near}?" if near else "see `envcheck rules`"))
     return rules[code]
+
+
+def rule_variables() -> Iterator[str]:
+    """Those that the rules for a machine declare. The rules are loaded when the first one is asked for."""
+    from ..rules import all_rules
+
+    for rule in all_rules(Facts("live")).values():
+        yield from rule.variables
 
 
 def as_iterable(values: Iterable[str]) -> Iterable[str]:

@@ -14,9 +14,8 @@ from ..probes.options import Options
 from ..probes.software import interpreter
 from ..requirements.entries import option
 from ..requirements.ways import Installation
-from ..rules.discovery import variables
 from .environments import observe
-from .judging import Judging, as_iterable
+from .judging import Judging, as_iterable, rule_variables
 from .projects import read_project
 
 
@@ -62,7 +61,7 @@ def _machine(
         raise InputError("--python cannot go with --target-python")
     gpus, driver = targets.target_gpus(as_iterable(target_gpus)), targets.target_driver(target_driver)
     options = Options(None if python is None else os.fspath(python), False, target_gpus=gpus, target_driver=driver)
-    options = options._replace(variables=variables())
+    options = options._replace(variables=rule_variables())
     return collect_machine(options, targets.target_python(target_python), target_os)
 
 

@@ -37,6 +37,7 @@ class Python:
     activation: str = ""  # the script that keeps its variables
     startup_files: Tuple[str, ...] = ()  # the .pth files that a plan added, without their ending
     zlib_preloaded: Optional[bool] = None  # whether zlib is loaded before any package can be
+    unbuilt_project: str = ""  # the way from the working folder to a project that has no environment yet
 
 
 @dataclass(frozen=True)

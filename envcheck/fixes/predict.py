@@ -17,7 +17,7 @@ from ..specifiers import allows, name_of, parse
 from ..tables import libraries, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
-from . import contents, edits, linking
+from . import contents, copies, edits, linking
 from .actions import (
     PLANNED,
     AddStartupLine,
@@ -55,9 +55,19 @@ def _after(facts: Facts, action: Action) -> Facts:
     if isinstance(action, InstallDriver):
         started = 0 if facts.saw("machine") else None
         return replace(facts, driver=Driver(action.branch, PLANNED, cuda_error=started, nvml_error=started))
+    if isinstance(action, copies.LookLast):
+        return _with_own_copies(facts, action.folder)
     if isinstance(action, AddStartupLine):
         return replace(facts, python=replace(facts.python, startup_files=(*facts.python.startup_files, action.name)))
     return facts
+
+
+def _with_own_copies(facts: Facts, folder: str) -> Facts:
+    """The environment's copies take the place of that folder's, as if they were installed now."""
+    behind = copies.uncovered(facts, folder)
+    pins = tuple(f"{name}=={own.version}" for name, own in behind.items() if own)
+    facts = replace(facts, copies=tuple(copy for copy in facts.copies if copy.package not in behind))
+    return _after_install(facts, Install(pins))
 
 
 def of_listing(facts: Facts, listing: Listing) -> Facts:

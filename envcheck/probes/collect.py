@@ -22,6 +22,7 @@ from .options import Options
 from .running.processes import Children
 from .running.runner import Answer, Runner
 from .software import interpreter
+from .software.copies import find_copies
 from .software.distributions import installed
 from .software.environment import add_software
 from .software.frameworks import find_frameworks
@@ -30,6 +31,7 @@ from .software.interpreter import Interpreter
 from .software.inventory import Inventory, toolkit_roots
 from .software.loader import Loader
 from .software.permissions import add_unreadable
+from .software.project import project_of
 
 
 def collect(
@@ -43,6 +45,7 @@ def collect(
         runner = Runner(children, environment, options.timeout, progress)
         choice = Task(partial(interpreter.choose, runner, options.python))
         gpu_lists = _ask_for_gpus(runner, options)
+        options = options._replace(variables=tuple(options.variables))  # the rules load while the workers start
         host = probe_host(environment, files)
         return survey(options, runner, host, choice.result()._replace(files=files), gpu_lists)
 
@@ -97,6 +100,7 @@ def survey(
         hardware=Hardware() if files.is_image else probe_hardware(host, files),
         environment=named_variables(environment, options.variables),
         python=with_installer(python, environment),
+        project=project_of(files, python.facts, python.path, environment, {one.name for one in distributions}),
         frameworks=find_frameworks(python, distributions),
     )
     if gpu_lists:
@@ -116,6 +120,7 @@ def survey(
         from .software.diagnosis import diagnose
 
         facts = diagnose(facts, distributions, {one.run: one.files for one in tried})
+    facts = replace(facts, copies=find_copies(facts, python, environment))
     facts = add_unreadable(files, facts, python.path)
     return replace(facts, runs=(*facts.runs, *schedule.last_runs(facts))) if schedule else facts
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import stat
+import sys
 from typing import Iterator
 
 from .. import binaries
@@ -48,6 +49,15 @@ class Files:
 
     def can_write(self, path: str) -> bool:
         return os.access(path, os.W_OK)
+
+    def is_users_own(self, path: str) -> bool:
+        """Windows gives no owner here, so there it means: in the home folder, or in the working folder."""
+        if sys.platform == "win32":
+            return self.exists(path) and path.startswith((os.path.expanduser("~"), self.working_folder()))
+        try:
+            return os.stat(path).st_uid == os.geteuid()
+        except OSError:
+            return False
 
     def size_of(self, path: str) -> int | None:
         try:

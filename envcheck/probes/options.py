@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Iterable, NamedTuple
 
 from ..facts import Driver, Gpu
 
@@ -16,7 +16,7 @@ class Options(NamedTuple):
     target_gpus: tuple[Gpu, ...] = ()
     target_driver: Driver = Driver()
     imports: tuple[str, ...] = ()  # the user's own modules
-    variables: tuple[str, ...] = ()  # those that the rules read
+    variables: Iterable[str] = ()  # those that the rules read
     image: bool = False  # the environment is an image's, so no GPU is asked even if there is no target
 
     @property

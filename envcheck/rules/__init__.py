@@ -45,7 +45,12 @@ def weighed_drafts(facts: Facts) -> list[Draft]:
         from .logs.confidence import annotate
 
         drafts = _guarded(lambda facts: annotate(drafts, facts), facts, "annotate", kept=drafts)
-    return weigh(drafts)
+    drafts = weigh(drafts)
+    if facts.copies:
+        from .libraries.copies import with_fixes_for_copies
+
+        drafts = _guarded(lambda facts: with_fixes_for_copies(facts, drafts), facts, "copies", kept=drafts)
+    return drafts
 
 
 def _guarded(check: Check, facts: Facts, name: str = "", kept: Iterable[Draft] = ()) -> list[Draft]:

@@ -43,11 +43,6 @@ def all_rules(facts: Facts | None = None) -> dict[str, Rule]:
     return {rule.code: rule for rule in members if isinstance(rule, Rule)}
 
 
-def variables() -> tuple[str, ...]:
-    """Those that the rules for a machine declare."""
-    return tuple(name for rule in all_rules(Facts("live")).values() for name in rule.variables)
-
-
 def modules(facts: Facts | None = None) -> list[ModuleType]:
     """All of them, or those for these facts."""
 

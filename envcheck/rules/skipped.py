@@ -14,6 +14,10 @@ NOT_HERE = Text("the GPUs are not here", "目标 GPU 不在本机")
 NO_TARGET = Text("no --target-gpu was given", "未指定 --target-gpu")
 BARE_ROOT = Text("a bare root does not keep it", "单独的根目录不包含这些设置")
 PICK_ONE = Text("{pythons}; pick one with --python", "{pythons}；可用 --python 指定")
+NO_ENVIRONMENT = Text(
+    "it has no environment yet; `envcheck --requirements {folder}` judges its files",
+    "它还没有环境；可用 `envcheck --requirements {folder}` 检查它的依赖文件",
+)
 ONLY_LISTED = Text("only names and versions were read", "只读取了名称和版本")
 NO_GPU = Text("no GPU could be used", "没有可用的 GPU")
 ON_CPU = Text("{why}; they ran on the CPU instead", "{why}；已改在 CPU 上运行")
@@ -63,6 +67,8 @@ def skipped(facts: Facts, is_answered: bool) -> Iterator[tuple[str, Words]]:
         yield "the image's ENV", BARE_ROOT
     if facts.image and facts.image.other_pythons:
         yield "other environments", PICK_ONE(pythons=", ".join(facts.image.other_pythons))
+    if facts.python.unbuilt_project:
+        yield "the project", NO_ENVIRONMENT(folder=facts.python.unbuilt_project)
     yield from _kernels(facts)
     for framework in facts.frameworks:
         yield from _ops(facts, framework)

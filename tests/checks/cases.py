@@ -27,6 +27,7 @@ from tests.machines.software import (
     site_of,
     toolkit,
     torch,
+    under,
     versioned,
     write,
 )
@@ -36,6 +37,7 @@ NO_RUN, DEEP, IMPATIENT = {"run": False}, {"deep": True}, {"timeout": 4}
 HEALTHY = Machine()
 KERNELS_ONLY = Machine(packages=[])
 STATIC = Machine(plan=NO_RUN)
+WITH_NUMPY = replace(STATIC, packages=[paddle(), Package("numpy", "1.26.4")])
 IMAGE = Machine(targets="T4", target_driver="535", tree=trees.DOCKER, plan=NO_RUN)
 FOR_HOPPER = replace(IMAGE, targets="H100", packages=[Package("op", files={"op/op.so": library("sm_90")})])
 TORCH = [torch(), pip_cudnn(), pip_cublas()]
@@ -747,6 +749,19 @@ PACKAGES = [
         "module-shadowed",
         replace(STATIC, files={"work/paddle.py": ""}, variables={"PYTHONPATH": "{folder}/work"}),
         replace(STATIC, files={"work/train.py": ""}, variables={"PYTHONPATH": "{folder}/work"}),
+        "pass",
+    ),
+    Case(
+        "package-hidden",
+        replace(WITH_NUMPY, files=under("work", Package("numpy", "1.24.0")), variables={"PYTHONPATH": "{folder}/work"}),
+        replace(WITH_NUMPY, files=under("work", Package("numpy", "1.26.4")), variables={"PYTHONPATH": "{folder}/work"}),
+        "pass",
+        ("1.24.0 comes from PYTHONPATH", "1.26.4"),
+    ),
+    Case(
+        "package-installed-twice",
+        replace(STATIC, packages=[*WITH_NUMPY.packages, Package("numpy", "1.24.0")]),
+        WITH_NUMPY,
         "pass",
     ),
     Case(

@@ -48,7 +48,7 @@ def place(tmp_path_factory):
     "line, parts",
     [
         ("--version", set()),
-        ("run -- /bin/true", {"probes", "binaries", "rules"}),
+        ("run -- /bin/true", {"probes", "binaries"}),
         ("inspect op.so", {"binaries", "rules"}),
         ("--no-run", STATIC),
         ("check", {*STATIC, "runs"}),

@@ -15,10 +15,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Callable, Sequence
 
+from envcheck.api.judging import rule_variables
 from envcheck.probes.collect import collect
 from envcheck.probes.options import Options
 from envcheck.probes.targets import target_driver, target_gpus
-from envcheck.rules import discovery
 from tests import simulator
 from tests.simulator import Gpu
 
@@ -81,7 +81,7 @@ class Machine:
         targets = target_gpus([self.targets] if self.targets else [])
         plan = Options(python, target_gpus=targets, target_driver=target_driver(self.target_driver), **self.plan)
         facts = collect(
-            plan._replace(variables=discovery.variables()), variables, trees.Recorded(Path(folder).resolve() / "root")
+            plan._replace(variables=rule_variables()), variables, trees.Recorded(Path(folder).resolve() / "root")
         )
         # The build that a fix names depends on the Python, and the tests run on several.
         return self.edit(replace(facts, python=replace(facts.python, version="3.11.7")))

@@ -132,6 +132,11 @@ def torch(version="2.6.0", cuda="12.6", targets=MODERN_ARCHS, cudnn="9.5.1.17", 
     return Package("torch", version, files, pins if cuda else ())
 
 
+def under(folder, package):
+    """Its files, as `pip install --target` leaves them."""
+    return {f"{folder}/{name}": data for name, data in package.members().items()}
+
+
 def environment(folder, packages, with_numpy=True):
     """The interpreter of a new virtual environment that holds these packages."""
     venv.create(folder, symlinks=True)

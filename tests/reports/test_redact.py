@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import pytest
 
+from envcheck.api.judging import rule_variables
 from envcheck.facts import Binary, Event, Facts, Gpu, Host, Library, Log, Package, Python, Quote, Run
 from envcheck.facts.codec import to_json
 from envcheck.probes.machine.host import VARIABLES
 from envcheck.queries.visible import select
 from envcheck.reports.redact import redact
-from envcheck.rules import discovery, judge
+from envcheck.rules import judge
 from envcheck.tables import load
 from tests.simulator import uuid
 
@@ -180,7 +181,7 @@ def test_the_public_sites_stay():
 
 
 def test_a_variable_that_we_collect_keeps_its_name():
-    collected = [*VARIABLES, *discovery.variables()]
+    collected = [*VARIABLES, *rule_variables()]
     assert list(redact(Facts("live", environment=dict.fromkeys(collected, "2"))).environment) == collected
 
 

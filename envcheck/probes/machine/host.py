@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import sys
-from typing import Callable, Mapping
+from typing import Callable, Iterable, Mapping
 
 from ...facts import Host
 from ...tables.frameworks import descriptions
@@ -26,7 +26,7 @@ VARIABLES = """
 """.split()  # noqa: SIM905
 
 
-def named_variables(environment: Mapping[str, str], of_rules: tuple[str, ...]) -> dict[str, str]:
+def named_variables(environment: Mapping[str, str], of_rules: Iterable[str]) -> dict[str, str]:
     """The only ones that reach a report."""
     of_frameworks = (name for one in descriptions().values() for name in one.table.get("cpu_variables", ()))
     return {name: environment[name] for name in (*VARIABLES, *of_rules, *of_frameworks) if name in environment}

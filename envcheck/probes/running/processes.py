@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -21,6 +22,7 @@ class Children:
         self._running: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.Lock()
         self._closed = False
+        self._folders: list[str] = []
 
     def __enter__(self) -> Children:
         return self
@@ -35,6 +37,18 @@ class Children:
         for process in running:
             if not _ended(process, deadline - time.monotonic()):
                 print(f"envcheck: process {process.pid} is stuck in the driver and was left", file=sys.stderr)
+        for folder in self._folders:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def folder(self) -> str:
+        """A new temporary folder. It is removed here, since Ctrl-C abandons the thread that asked for it."""
+        with self._lock:
+            if self._closed:
+                raise InterruptedError("the check was interrupted")
+            import tempfile  # a static check needs none
+
+            self._folders.append(tempfile.mkdtemp(prefix="envcheck-"))
+            return self._folders[-1]
 
     def start(self, command: Sequence[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
         with self._lock:

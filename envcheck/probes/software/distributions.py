@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from typing import Iterator, NamedTuple, Sequence
 
 from ...facts.software import normalised
@@ -11,6 +12,8 @@ from ..files import Files
 
 NATIVE = r"\.(?:so(?:\.[0-9]+)*|dll|pyd)"
 RECORD_ROW = re.compile(NATIVE.encode() + rb'"?,[^,\n]*,([0-9]{0,15})\r?$', re.MULTILINE)
+PYTHON_ROW = re.compile(r"^([^,\n]+\.py),[^,\n]*,([0-9]{1,15})\r?$", re.MULTILINE)
+COMPARED_FILES = 500
 
 
 class Distribution(NamedTuple):
@@ -37,9 +40,31 @@ class Distribution(NamedTuple):
 
 
 def installed(files: Files, path: Sequence[str]) -> list[Distribution]:
-    """Of two with one name in different folders, the one that an import finds."""
-    found = {one.name: one for folder in reversed(path) for one in _in_folder(files, folder)}
-    return [_with_sources(found[name], path) for name in sorted(found)]
+    """Of two with one name, the one that an import finds."""
+    found = {one.name: one for folder in reversed(path) for one in reversed(listed_in(files, folder))}
+    return [_with_sources(_with_files(found[name]), path) for name in sorted(found)]
+
+
+def listed_in(files: Files, folder: str) -> list[Distribution]:
+    """Without their files. Of two with one name, the one that was written over the other comes first."""
+    found = list(_in_folder(files, folder))
+    counts = Counter(one.name for one in found)
+    return sorted(found, key=lambda one: -_share_intact(one) if counts[one.name] > 1 else 0)
+
+
+def _share_intact(distribution: Distribution) -> float:
+    rows = PYTHON_ROW.findall(distribution.metadata("RECORD"))[:COMPARED_FILES]
+    folder = os.path.dirname(distribution.info)
+    intact = sum(distribution.root.size_of(os.path.join(folder, name)) == int(size) for name, size in rows)
+    return intact / len(rows) if rows else 0
+
+
+def _with_files(distribution: Distribution) -> Distribution:
+    files, info = distribution.root, distribution.info
+    if info.endswith(".egg"):
+        return distribution._replace(files=_native_files(files, info))
+    read = _recorded if info.endswith(".dist-info") else _of_egg
+    return distribution._replace(files=read(files, os.path.dirname(info), info))
 
 
 def _with_sources(distribution: Distribution, path: Sequence[str]) -> Distribution:
@@ -52,7 +77,7 @@ def _with_sources(distribution: Distribution, path: Sequence[str]) -> Distributi
 
 def _in_folder(files: Files, folder: str) -> Iterator[Distribution]:
     if folder.endswith(".egg") and files.is_dir(folder):  # how `setup.py install` leaves a custom op
-        yield Distribution(*_name_and_version(os.path.basename(folder)), folder, _native_files(files, folder), files)
+        yield Distribution(*_name_and_version(os.path.basename(folder)), folder, {}, files)
     for entry in files.names_in(folder):
         if entry.endswith((".dist-info", ".egg-info")) and not entry.startswith("~"):  # pip's name for its debris
             info = os.path.join(folder, entry)
@@ -60,8 +85,7 @@ def _in_folder(files: Files, folder: str) -> Iterator[Distribution]:
             if not version:
                 stated = re.search(r"^Version: *(\S+)", files.read_text(f"{info}/PKG-INFO"), re.MULTILINE)
                 version = stated[1] if stated else ""
-            native = _recorded(files, folder, info) if entry.endswith(".dist-info") else _of_egg(files, folder, info)
-            yield Distribution(name, version, info, native, files)
+            yield Distribution(name, version, info, {}, files)
 
 
 def _name_and_version(entry: str) -> tuple[str, str]:

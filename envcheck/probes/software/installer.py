@@ -9,6 +9,7 @@ from typing import Mapping
 
 from ...facts import Python
 from .interpreter import Interpreter
+from .project import made_by_uv
 
 CONDAS = ("conda", "mamba", "micromamba")
 STARTUP_FILE = re.compile(r"(envcheck[\w-]*)\.pth")
@@ -23,7 +24,7 @@ def with_installer(interpreter: Interpreter, environment: Mapping[str, str]) -> 
     def is_at_hand(program: str) -> bool:
         return bool(files.which(program, environment.get("PATH")))
 
-    by_uv = re.search(r"^uv *=", files.read_text(os.path.join(python.prefix, "pyvenv.cfg")), re.MULTILINE)
+    by_uv = made_by_uv(files, python.prefix)
     has_pip = bool(interpreter.folder_of("pip"))
     history = files.read_text(os.path.join(python.prefix, "conda-meta", "history"), 1 << 12)
     made_by = re.findall(r"# cmd:.*?(micromamba|mamba|conda)\S* (?:env )?create", history)

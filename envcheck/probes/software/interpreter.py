@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from dataclasses import replace
 from typing import Any, Mapping, NamedTuple
 
 from ...errors import InputError
@@ -12,6 +13,7 @@ from ...resources import PACKAGE
 from ...tables.frameworks import descriptions
 from ..files import LOCAL, Files
 from ..running.runner import Runner
+from .project import find_environment
 
 IMPORTED = (*descriptions(), "numpy")
 START_SECONDS = 30  # however short --timeout is: without this answer there is nothing to report
@@ -36,6 +38,16 @@ class Interpreter(NamedTuple):
 def choose(runner: Runner, wanted: str | None) -> Interpreter:
     if wanted is not None:
         return _ask(runner, _locate(wanted, runner.environment))
+    usual = _own_or_active(runner)
+    if usual.has_framework or _is_activated(runner.environment):
+        return usual
+    folder, prefix = find_environment(LOCAL, LOCAL.working_folder(), runner.environment)
+    if prefix and _python_in(prefix):
+        return _ask(runner, _python_in(prefix))
+    return usual._replace(facts=replace(usual.facts, unbuilt_project=folder and os.path.relpath(folder)))
+
+
+def _own_or_active(runner: Runner) -> Interpreter:
     own = _ask(runner, sys.executable)
     other_python = active(runner.environment)
     if own.has_framework or not other_python or _same_environment(other_python, sys.executable):
@@ -44,7 +56,14 @@ def choose(runner: Runner, wanted: str | None) -> Interpreter:
         other = _ask(runner, other_python)
     except InputError:
         return own
-    return other if _installed_apart() or (other.has_framework and not holds_gpu_packages(own)) else own
+    is_meant = other.has_framework or _is_activated(runner.environment)
+    return other if _installed_apart() or (is_meant and not holds_gpu_packages(own)) else own
+
+
+def _is_activated(environment: Mapping[str, str]) -> bool:
+    """conda activates its base environment in every shell, which shows no intent."""
+    by_conda = environment.get("CONDA_PREFIX") and environment.get("CONDA_DEFAULT_ENV") != "base"
+    return bool(environment.get("VIRTUAL_ENV") or by_conda)
 
 
 def _locate(wanted: str, environment: Mapping[str, str]) -> str:

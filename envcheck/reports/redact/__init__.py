@@ -20,6 +20,8 @@ __all__ = ["redact"]
 # How a field is treated. Of one that is not named here, only the public words stay, so a new field is private.
 OWN_WORDS = {  # envcheck or NVIDIA chose them. Of a mapping, its keys, or the value of one
     "Facts": "created redacted environment",
+    "Copy": "origin",
+    "Project": "manager",
     "Gpu": "name uuid",
     "Step": "name",
     "Remark": "kind",
@@ -28,7 +30,7 @@ OWN_WORDS = {  # envcheck or NVIDIA chose them. Of a mapping, its keys, or the v
 }
 WORKER_TEXT = {"Step": "detail", "Run": "output", "Binary": "detail", "Xid": "line", "Hardware": "kernel_messages"}
 VERSIONS = {"version", "installed", "cuda", "cudnn", "loaded", "built", "kernel", "module_kernels"}
-PATHS = {"path", "executable", "prefix", "folder", "home", "shadowing", "searched", "needed_by", "broken"}
+PATHS = {"path", "executable", "prefix", "folder", "home", "shadowing", "searched", "needed_by", "broken", "manifest"}
 CODE = {"setting", "symbol", "operator"}  # names in code
 NAMES_OF = {"user": re.compile(r"(?i)^user$"), "host": re.compile(r"(?i)host|node(?:s|_?list)?$|master")}
 
