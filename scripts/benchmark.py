@@ -161,7 +161,7 @@ class Rows:
         job = shlex.join(map(str, [sys.executable, "-c", large.ONE_GIGABYTE]))
         # Both throw the output away: a disk would hide the difference.
         lines = (f"{self._installed} run -- {job}", f"{job} | tee /dev/null")
-        ours, theirs = (Job(["/bin/sh", "-c", f"{line} >/dev/null"]) for line in lines)
+        ours, theirs = (Job(["/bin/sh", "-c", f"{line} | cat >/dev/null"]) for line in lines)
         return Row("`run` of a job that writes 1 GB", ours, theirs, "the job into `tee`")
 
     def more_packages(self) -> Row:

@@ -44,16 +44,14 @@ def test_what_counts_as_a_fall_back(line, fell_back):
 def test_a_launchers_python_is_in_its_first_line(tmp_path, start):
     (tmp_path / "torchrun").write_text(start.format(sys.executable))
     (tmp_path / "torchrun").chmod(0o755)
-    seen = pythons.named_python(["nohup", "env", "-u", "HOME", f"PATH={tmp_path}", "torchrun", "A=1"], b"")
+    seen = pythons.named_python(["nohup", "env", "-u", "HOME", f"PATH={tmp_path}", "torchrun", "A=1"])
     assert (seen.executable, seen.variables["PATH"]) == (sys.executable, str(tmp_path))
     assert not {"HOME", "A"} & set(seen.variables)
 
 
-def test_a_traceback_names_the_environment_where_the_command_does_not(tmp_path):
-    frame = f'  File "{tmp_path}/lib/python3.9/site-packages/a.py", line 1'.encode()
-    assert pythons.named_python(["sh", "train.sh"], frame).executable is None
-    (tmp_path / "pyvenv.cfg").touch()
-    assert pythons.named_python(["sh", "train.sh"], frame).executable == str(tmp_path)
+@pytest.mark.parametrize("manager", ["uv run", "/opt/bin/poetry run", "conda run -n train"])
+def test_the_python_on_the_path_is_not_that_of_a_manager(manager):
+    assert pythons.named_python([*manager.split(), sys.executable]).executable is None
 
 
 def test_only_a_program_before_python_sends_the_job_elsewhere():

@@ -4,6 +4,8 @@ import fcntl
 import json
 import os
 import re
+import resource
+import shutil
 import signal
 import struct
 import subprocess
@@ -14,6 +16,7 @@ import time
 import pytest
 
 from tests.machines import REPOSITORY, Machine, command, own_environment, serious
+from tests.machines.software import script, write
 
 # It counts the signals that it gets, and ends half a second after the first.
 COUNTER = """
@@ -32,7 +35,7 @@ sys.exit(5)
 def start(*job, options=(), variables=None, **streams):
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True, **streams}
     arguments = command("run", *options, "--", *job)
-    return subprocess.Popen(arguments, env=own_environment(variables), cwd=REPOSITORY, **streams)
+    return subprocess.Popen(arguments, env=own_environment(variables), **{"cwd": REPOSITORY, **streams})
 
 
 def run(*job, given=None, **more):
@@ -129,6 +132,89 @@ def test_a_signal_reaches_the_command_once_and_brings_no_diagnosis(send, number)
     process.stdout.readline()
     send(process.pid, number)
     assert (*process.communicate(timeout=60), process.returncode) == (b"got 1\n", b"", 5)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_reaches_a_redirected_command_once(tmp_path, send):
+    with open(tmp_path / "out", "wb") as file:
+        process = start(*python(COUNTER, int(signal.SIGTERM)), stdout=file, stderr=file)
+    while not (tmp_path / "out").stat().st_size:
+        assert process.poll() is None
+        time.sleep(0.01)
+    send(process.pid, signal.SIGTERM)
+    assert (process.wait(60), (tmp_path / "out").read_text()) == (5, "ready\ngot 1\n")
+
+
+def test_a_command_can_seek_in_its_redirected_output_and_sync_it(tmp_path):
+    job = python("import os; os.write(1, b'....body'); os.lseek(1, 0, 0); os.write(1, b'head'); os.fsync(1)")
+    with open(tmp_path / "out", "wb") as file:
+        assert run(*job, stdout=file) == (0, None, b"")
+    assert (tmp_path / "out").read_bytes() == b"headbody"
+
+
+@pytest.mark.parametrize("flags", [os.O_APPEND, os.O_TRUNC])
+def test_what_the_command_wrote_to_a_file_is_read_and_not_what_was_there(tmp_path, flags):
+    log = tmp_path / "log"
+    log.write_text("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB\n")
+    script(tmp_path / "ssh", "echo 'RuntimeError: CUDA error: uncorrectable ECC error encountered'; exit 1")
+    with open(os.open(log, os.O_WRONLY | flags), "wb") as file:
+        assert run(tmp_path / "ssh", options=["--json"], stdout=file, stderr=file)[0] == 1
+    assert [finding["cause"] for finding in diagnosis(log.read_bytes())["findings"]] == ["hardware-fault"]
+
+
+def test_output_that_could_not_be_written_is_a_failure(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))
+
+    quick = ["--no-run", "--python", "/no/python"]
+    with open("/dev/full", "wb") as full, open(tmp_path / "out", "wb") as limited:
+        assert run("echo", "result", options=quick, stdout=full)[0] == 1
+        job = ("head", "-c", "50000", "/dev/zero")
+        assert run(*job, options=quick, stdout=limited, preexec_fn=limit)[0] == -signal.SIGXFSZ
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert run("echo", "result", stdout=writer)[0] == -signal.SIGPIPE
+    os.close(writer)
+
+
+def test_the_status_is_kept_while_sigchld_is_ignored():
+    job = python("import signal, sys; print(signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN); sys.exit(7)")
+    ignoring = {"preexec_fn": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)}
+    assert run(*job, options=["--no-run"], **ignoring)[:2] == (7, b"True\n")
+
+
+def test_it_runs_what_a_shell_would(tmp_path):
+    write(tmp_path, {"plain": 'echo "$A" "$1"\n', "binary": b"\x7fELF\0\0", "token.py": "MINE = 1"})
+    for name in ("plain", "binary"):
+        (tmp_path / name).chmod(0o755)
+    variables = {"PYTHONPATH": f"{REPOSITORY}:{tmp_path}"}
+    assert run("A=1", f"PATH={tmp_path}", "plain", "a b", variables=variables) == (0, b"1 a b\n", b"")
+    assert run(tmp_path / "binary")[0] == 126
+
+
+def test_a_program_that_only_the_output_names_is_not_started(tmp_path):
+    script(tmp_path / "dl/bin/python", f"touch {tmp_path}/started")
+    for folder in ("dl", tmp_path / "dl"):
+        frame = f'  File "{folder}/lib/python3.11/site-packages/a.py", line 1, in <module>'
+        log = f"Traceback (most recent call last):\n{frame}\nModuleNotFoundError: No module named 'yaml'\n"
+        write(tmp_path, {"dl/pyvenv.cfg": "", "issue.log": log})
+        told = run("sh", "-c", "cat issue.log; exit 1", options=["--no-run", "--json"], cwd=tmp_path)[2]
+        assert not (tmp_path / "started").exists()
+    assert diagnosis(told)["facts"]["mode"] == "log", "the Python on PATH is not the one in the traceback"
+
+
+@pytest.mark.parametrize("job", ["python -c", "no-python"])
+def test_under_uv_run_the_python_that_ran_is_checked(tmp_path, job):
+    _, variables = Machine().build(tmp_path)
+    (tmp_path / "venv").rename(tmp_path / ".venv")
+    write(tmp_path, {"pyproject.toml": '[project]\nname = "app"\nversion = "1"\n', "uv.lock": "version = 1\n"})
+    script(tmp_path / "bin/no-python", "exit 1")
+    uv = shutil.which("uv", path=f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")
+    failing = "import time; time.sleep(0.3); raise SystemExit(1)"
+    variables.update(PATH=f"{variables['PATH']}:{os.path.dirname(sys.executable)}", UV_NO_SYNC="1", VIRTUAL_ENV="")
+    told = run(uv, "run", *job.split(), failing, options=["--no-run", "--json"], variables=variables, cwd=tmp_path)[2]
+    facts = diagnosis(told)["facts"]
+    assert (facts["python"]["prefix"], facts["project"]["manager"]) == (str(tmp_path / ".venv"), "uv")
 
 
 def test_a_terminal_stays_one_and_its_ctrl_c_ends_both():

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import os
+import re
 import signal
 import sys
 from argparse import Namespace
 
+from ...api.environments import project_environment
 from ...api.judging import Judging
 from ...api.logs import read_output, with_logs
 from ...errors import InputError
+from ...facts import Facts
 from ...findings import NOTE
 from ...output.sanitize import one_line
 from ...output.terminal import render
@@ -32,6 +37,11 @@ NO_CAUSE = Text(
     "envcheck：输出本身没有显示原因，以上结论只涉及运行环境。",
 )
 NOT_CHECKED = Text("envcheck: only the output is read, since {why}", "envcheck：只分析输出，原因：{why}")
+NOT_SEEN = Text(
+    "the command ended before its Python was seen; name that with --python",
+    "命令结束前未能确定它使用的 Python；请用 --python 指定",
+)
+RUNS_PROJECT = re.compile(r"(uv|poetry|pixi) run [^-]")  # an option may choose another environment
 
 
 def diagnose(outcome: process.Outcome, options: Namespace, judging: Judging) -> None:
@@ -39,20 +49,36 @@ def diagnose(outcome: process.Outcome, options: Namespace, judging: Judging) -> 
         if not options.json:
             console.tell(f"\n{sentence.say(judging.lang)}\n\n")
 
+    with contextlib.suppress(OSError):
+        os.lseek(2, 0, os.SEEK_END)  # the job may have gone back in its file
     elsewhere = pythons.runs_elsewhere(options.job) and not options.python
     tell((ELSEWHERE if elsewhere else CHECKING)(why=_why(outcome.status)))
     facts = log = read_output(outcome.output, _as_a_shell_says(outcome.status))
     if not elsewhere:
-        python = outcome.python or pythons.named_python(options.job, outcome.output)
-        options.python = options.python or python.executable
+        python = outcome.python or pythons.named_python(options.job)
         try:
-            facts = with_logs(observe_environment(options, python.variables), [log])
+            facts = with_logs(_environment(options, python, log, judging.lang), [log])
         except InputError as error:
             tell(NOT_CHECKED(why=one_line(str(error))))
     result = judging(facts)
     _show(result, options)
     if not result.facts.saw("log-only") and not any(one.confidence for one in result.findings if one.severity != NOTE):
         tell(NO_CAUSE)
+
+
+def _environment(options: Namespace, python: pythons.Seen, log: Facts, lang: str) -> Facts:
+    """The output is a stranger's text. It can show that a guess at the Python is wrong, but never chooses one."""
+    is_guess = not options.python and not python.executable
+    options.python = options.python or python.executable
+    if is_guess and python.manager:
+        options.python = project_environment(python.variables) if RUNS_PROJECT.match(" ".join(python.manager)) else ""
+        if not options.python:
+            raise InputError(NOT_SEEN.say(lang))
+    facts = observe_environment(options, python.variables)
+    in_traceback, checked = (os.path.dirname(one.python.executable) for one in (log, facts))
+    if is_guess and in_traceback and os.path.realpath(in_traceback) != os.path.realpath(checked):
+        raise InputError(NOT_SEEN.say(lang))
+    return facts
 
 
 def _why(status: int) -> Text:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
-from typing import Iterator, NamedTuple, Sequence
+from typing import Any, Iterator, NamedTuple, Sequence
 
-from .pythons import Seen, original_variables, running_python
-from .recording import Recording
+from .pythons import SETTING, Seen, original_variables, read_start, running_python
+from .recording import Recording, RedirectedFile
 from .relay import Relay
+from .standby import Standby
 
 STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)]
 OTHERS = [getattr(signal, name) for name in ("SIGUSR1", "SIGUSR2", "SIGALRM", "SIGBREAK") if hasattr(signal, name)]
@@ -32,17 +35,11 @@ class Outcome(NamedTuple):
 def run(command: Sequence[str]) -> Outcome:
     """Raises OSError only if the command could not be started. The job shares our process group and our input."""
     recording = Recording()
-    relays = _relays(recording)
+    relays, files = _streams(recording)
     distinct = list(dict.fromkeys(relays.values()))
     with _Signals(distinct) as signals:
         try:
-            job = subprocess.Popen(
-                command,
-                stdout=relays[1].inlet if 1 in relays else None,
-                stderr=relays[2].inlet if 2 in relays else None,
-                env=original_variables(),
-                close_fds=False,
-            )
+            job = _start(command, {stream: relay.inlet for stream, relay in relays.items()})
         finally:
             for relay in distinct:
                 relay.close_inlet()
@@ -52,7 +49,31 @@ def run(command: Sequence[str]) -> Outcome:
         relay.finish()
     error = next((relay.error for relay in distinct if relay.error), None)
     stopped = bool(error) or time.monotonic() - signals.told_to_stop < CLEAN_UP_SECONDS
-    return Outcome(job.returncode, stopped, recording.text(), python, error)
+    status = job.returncode
+    if error and not status:  # it would have met the error itself
+        status = -signal.SIGPIPE if isinstance(error, BrokenPipeError) and sys.platform != "win32" else 1
+    stdout, stderr = (files[stream].text() if stream in files else b"" for stream in (1, 2))
+    return Outcome(status, stopped, stdout + recording.text() + stderr, python, error)
+
+
+def _start(command: Sequence[str], inlets: dict[int, int]) -> subprocess.Popen[bytes]:
+    """As a shell does: NAME=VALUE may stand first, and a script needs no #! line."""
+    variables, words = original_variables(), list(command)
+    while len(words) > 1 and (setting := SETTING.fullmatch(words[0])):
+        variables[setting[1]], words = setting[2], words[1:]
+    program = shutil.which(words[0], path=variables.get("PATH")) or words[0]
+    options: dict[str, Any] = {"stdout": inlets.get(1), "stderr": inlets.get(2), "env": variables, "close_fds": False}
+    if sys.platform == "win32":
+        return subprocess.Popen([program, *words[1:]], **options)  # `which` also finds a .bat or .cmd file
+    # While SIGCHLD is ignored, the kernel throws a child's status away. The job inherits what we did.
+    if signal.signal(signal.SIGCHLD, signal.SIG_DFL) == signal.SIG_IGN:
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        return subprocess.Popen(words, **options)
+    except OSError as error:
+        if error.errno != errno.ENOEXEC or b"\0" in read_start(program, 80):
+            raise
+        return subprocess.Popen(["/bin/sh", program, *words[1:]], **options)
 
 
 def end_like(status: int) -> int:
@@ -69,20 +90,23 @@ def end_like(status: int) -> int:
     return status - (1 << 32) if status >= 1 << 31 else status  # Windows' crash codes do not fit a C int
 
 
-def _relays(recording: Recording) -> dict[int, Relay]:
-    """By descriptor. A stream that cannot be relayed stays the job's own, unread."""
+def _streams(recording: Recording) -> tuple[dict[int, Relay], dict[int, RedirectedFile]]:
+    """By descriptor. A stream that is in neither stays the job's own, unread."""
     relays: dict[int, Relay] = {}
-    for stream, is_open in ((1, sys.__stdout__), (2, sys.__stderr__)):
+    files: dict[int, RedirectedFile] = {}
+    for stream, opened in ((1, sys.__stdout__), (2, sys.__stderr__)):
         with contextlib.suppress(Exception):
-            if not is_open or (sys.platform == "win32" and os.isatty(stream)):
+            if not opened or (sys.platform == "win32" and os.isatty(stream)):
                 continue
-            if 1 in relays and os.fstat(1).st_ino and os.path.sameopenfile(1, stream):
-                relays[stream] = relays[1]  # as one stream, they keep their order
+            if stream == 2 and sys.__stdout__ and os.fstat(1).st_ino and os.path.sameopenfile(1, 2):
+                relays.update({2: relays[1]} if 1 in relays else {})  # as one stream, they keep their order
+            elif opened.seekable() and not os.isatty(stream):
+                files[stream] = RedirectedFile(stream)
             else:
                 relay = Relay(stream, recording.add)
                 relay.start()
                 relays[stream] = relay
-    return relays
+    return relays, files
 
 
 def _wait(job: subprocess.Popen[bytes]) -> Seen | None:
@@ -91,7 +115,7 @@ def _wait(job: subprocess.Popen[bytes]) -> Seen | None:
     began, ended = time.monotonic(), threading.Event()
 
     def watch() -> None:
-        while not ended.wait(min(0.01 + (time.monotonic() - began) / 20, 1)):
+        while not ended.wait(min(0.01 + (time.monotonic() - began) / 200, 1)):
             with contextlib.suppress(Exception):
                 seen[0] = running_python(job.pid) or seen[0]
 
@@ -109,6 +133,7 @@ class _Signals(contextlib.ExitStack):
         super().__init__()
         self.told_to_stop = float("-inf")
         self._relays = relays
+        self._standbys = [relay.standby for relay in relays] or [Standby()]
         self._job: subprocess.Popen[bytes] | None = None
         self._waiting: list[int] = []
         self._busy = False
@@ -134,7 +159,7 @@ class _Signals(contextlib.ExitStack):
         if self._job and not self._busy:  # a handler can be interrupted by the next signal
             self._busy = True
             for waiting in self._each_waiting():
-                to_group = [relay.standby_died_of(waiting, GROUP_SIGNAL_SECONDS) for relay in self._relays]
+                to_group = [standby.died_of(waiting, GROUP_SIGNAL_SECONDS) for standby in self._standbys]
                 if not any(to_group) and sys.platform != "win32":  # a console tells all its processes
                     self._send(waiting)
             self._busy = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import shlex
@@ -13,7 +14,8 @@ PYTHON = re.compile(r"python(?:[0-9][0-9.]*[mt]?|w)?(?:\.exe)?", re.IGNORECASE)
 SHEBANG = re.compile(rb"#! ?(?:/bin/sh\n'''exec' )?([^\r\n\0]*python[^\r\n\0]*)", re.IGNORECASE)
 LARGEST_LAUNCHER = 1 << 18
 SETTING = re.compile(r"(\w+)=(.*)", re.DOTALL)
-INSTALLED_IN = re.compile(rb'File "([^"\n]{1,300}?)[/\\][Ll]ib(?:64)?(?:/python[0-9.]+t?)?[/\\]site-packages[/\\]')
+# These start their command in an environment of their choice, which is not the Python on PATH.
+MANAGERS = {"uv", "poetry", "pixi", "pdm", "pipenv", "hatch", "conda", "mamba", "micromamba"}
 # These run their command in a container or on another machine, of which a check here says nothing.
 ELSEWHERE = {
     "docker", "nvidia-docker", "docker-compose", "podman", "nerdctl", "apptainer", "singularity", "enroot",
@@ -25,6 +27,7 @@ MOST_PROCESSES = 64
 class Seen(NamedTuple):
     executable: str | None  # None where the command shows none
     variables: Mapping[str, str]
+    manager: Sequence[str] = ()  # the command from `uv` or its like on, if that chose the Python
 
 
 def original_variables() -> dict[str, str]:
@@ -40,7 +43,7 @@ def original_variables() -> dict[str, str]:
 
 def runs_elsewhere(command: Sequence[str]) -> bool:
     for word in command:
-        name = re.sub(r"\.exe$", "", os.path.basename(word))
+        name = _name(word)
         if name in ELSEWHERE or (name == "srun" and "SLURMD_NODENAME" not in os.environ):
             return True
         if PYTHON.fullmatch(name) or name.endswith(".py"):
@@ -59,8 +62,8 @@ def running_python(pid: int) -> Seen | None:
     return found
 
 
-def named_python(command: Sequence[str], output: bytes) -> Seen:
-    """For a job that was not seen running: what its words name, or else the environment in its traceback."""
+def named_python(command: Sequence[str]) -> Seen:
+    """For a job that was not seen running: what its words name."""
     variables, words = original_variables(), iter(command)
     for word in words:
         setting = SETTING.fullmatch(word)
@@ -68,11 +71,15 @@ def named_python(command: Sequence[str], output: bytes) -> Seen:
             variables[setting[1]] = setting[2]
         elif word == "-u":
             variables.pop(next(words, ""), None)
+        elif _name(word) in MANAGERS:
+            return Seen(None, variables, [_name(word), *words])
         elif executable := _python_behind(word, variables.get("PATH")):
             return Seen(executable, variables)
-    prefixes = map(os.fsdecode, reversed(INSTALLED_IN.findall(output)))
-    marks = ("pyvenv.cfg", "conda-meta")
-    return Seen(next((one for one in prefixes if any(os.path.exists(f"{one}/{m}") for m in marks)), None), variables)
+    return Seen(None, variables)
+
+
+def _name(program: str) -> str:
+    return re.sub(r"\.exe$", "", os.path.basename(program))
 
 
 def _python_behind(word: str, path: str | None) -> str | None:
@@ -80,7 +87,7 @@ def _python_behind(word: str, path: str | None) -> str | None:
     program = shutil.which(word, path=path)
     if not program or PYTHON.fullmatch(os.path.basename(program)):
         return program
-    start = _read(program, LARGEST_LAUNCHER)
+    start = read_start(program, LARGEST_LAUNCHER)
     shebang = SHEBANG.search(start) if start.startswith(b"MZ") else SHEBANG.match(start)
     try:
         words = shlex.split(os.fsdecode(shebang[1]).replace("\\", "/")) if shebang else []
@@ -91,8 +98,9 @@ def _python_behind(word: str, path: str | None) -> str | None:
 
 def _python_of(pid: int) -> Seen | None:
     # By the name that it was started with: /proc/PID/exe leads out of a virtual environment.
-    name = os.fsdecode(_read(f"/proc/{pid}/cmdline", 4096).partition(b"\0")[0])
-    variables = _variables_of(pid) if PYTHON.fullmatch(os.path.basename(name)) else {}
+    name, *arguments = os.fsdecode(read_start(f"/proc/{pid}/cmdline", 4096)).split("\0")
+    is_helper = not MANAGERS.isdisjoint(map(_name, arguments[:2]))  # Poetry and conda are Python programs themselves
+    variables = _variables_of(pid) if PYTHON.fullmatch(os.path.basename(name)) and not is_helper else {}
     if not variables:
         return None
     try:
@@ -104,15 +112,17 @@ def _python_of(pid: int) -> Seen | None:
 
 
 def _children(pid: int) -> Iterator[int]:
-    return map(int, _read(f"/proc/{pid}/task/{pid}/children").split())
+    """Each thread has its own, and uv starts its command from a second one."""
+    for path in glob.glob(f"/proc/{pid}/task/*/children")[:MOST_PROCESSES]:
+        yield from map(int, read_start(path).split())
 
 
 def _variables_of(pid: int | str) -> dict[str, str]:
-    settings = map(SETTING.fullmatch, os.fsdecode(_read(f"/proc/{pid}/environ")).split("\0"))
+    settings = map(SETTING.fullmatch, os.fsdecode(read_start(f"/proc/{pid}/environ")).split("\0"))
     return {setting[1]: setting[2] for setting in settings if setting}
 
 
-def _read(path: str, size: int = -1) -> bytes:
+def read_start(path: str, size: int = -1) -> bytes:
     try:
         with open(path, "rb") as file:
             return file.read(size)

@@ -6,11 +6,12 @@ import contextlib
 import io
 import os
 import select
-import subprocess
 import sys
 import threading
 import time
 from typing import Callable
+
+from .standby import Standby
 
 if sys.platform != "win32":
     import fcntl
@@ -22,8 +23,6 @@ GATHER_SECONDS = 0.001
 SMALLEST_PIPE = 8192
 SET_PIPE_SIZE = 1031  # Linux's F_SETPIPE_SZ, which Python names from 3.10 on
 LAST_WORDS_SECONDS = 2  # on Windows, where a read cannot be given up
-# It waits until envcheck lets go of its standard input, or dies, and then relays in envcheck's place.
-STANDBY = "ulimit -c 0; read _; exec cat <&2 2>&-"
 
 
 class Relay:
@@ -36,11 +35,10 @@ class Relay:
         self._capacity = 0 if self._is_terminal else _enlarge(self.inlet)
         self._job_ended, self._end_job = os.pipe()
         self._thread = threading.Thread(target=self._relay, daemon=True)
-        self._lock = threading.RLock()
         self._open = True
         self.error: OSError | None = None  # of the destination
         self.resize()
-        self._standby = self._start_standby()
+        self.standby = Standby(self._outlet, destination)
 
     def start(self) -> None:
         self._thread.start()
@@ -52,38 +50,13 @@ class Relay:
         """What a process that the job left behind writes from now on is the standby's to pass on."""
         os.write(self._end_job, b"!")
         self._thread.join(LAST_WORDS_SECONDS if sys.platform == "win32" else None)
-        if self._standby and self._standby.stdin:
-            self._standby.stdin.close()
+        self.standby.take_over()
 
     def resize(self) -> None:
         if self._is_terminal and self._open:
             with contextlib.suppress(OSError):
                 size = fcntl.ioctl(self._destination, termios.TIOCGWINSZ, bytes(8))
                 fcntl.ioctl(self._outlet, termios.TIOCSWINSZ, size)
-
-    def standby_died_of(self, number: int, seconds: float) -> bool:
-        """Then the signal went to the whole process group, and the job has it already. Starts another standby."""
-        with self._lock:
-            if self._standby is None:
-                return False
-            try:
-                status = self._standby.wait(seconds)
-            except subprocess.TimeoutExpired:
-                return False
-            self._standby = self._start_standby() if self._open else None
-            return status == -number
-
-    def _start_standby(self) -> subprocess.Popen[bytes] | None:
-        try:
-            return subprocess.Popen(
-                ["/bin/sh", "-c", STANDBY],
-                stdin=subprocess.PIPE,
-                stdout=self._destination,
-                stderr=self._outlet,
-                env={"PATH": os.environ.get("PATH", "") + os.pathsep + os.defpath},
-            )
-        except OSError:  # Windows, or an image without a shell
-            return None
 
     def _relay(self) -> None:
         left = 4 * CHUNK  # after the job's end: more than a pipe holds, so that a daemon's flood is not waited for
@@ -121,13 +94,9 @@ class Relay:
 
     def _close(self) -> None:
         """With no reader left, the job's next write fails, as it would have at the destination."""
-        with self._lock:
-            self._open = False
-            os.close(self._outlet)
-            if self._standby:
-                self._standby.kill()
-                self._standby.communicate()
-                self._standby = None
+        self._open = False
+        self.standby.stop_relaying()
+        os.close(self._outlet)
 
 
 def _enlarge(pipe: int) -> int:
