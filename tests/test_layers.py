@@ -19,7 +19,7 @@ MAY_IMPORT = {
     "probes": {"requirements", "facts", "frameworks", "binaries", "tables", "queries"},
     "logs": {"facts", "tables"},
     "requirements": {"facts", "tables", "queries"},
-    "fixes": {"facts", "frameworks", "findings", "tables", "queries"},
+    "fixes": {"facts", "requirements", "frameworks", "findings", "tables", "queries"},
     "rules": {"facts", "frameworks", "findings", "result", "tables", "queries", "fixes", "logs"},
     "output": {"facts", "frameworks", "findings", "result", "tables", "queries"},
     "reports": {"facts", "findings", "result", "tables", "queries", "output", "logs"},

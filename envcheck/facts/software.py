@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Dict, Optional, Tuple
 
 UNSEEN = "unseen"  # the source of a need that a list of packages leaves to a system which was not looked at
+STARTUP = "startup"  # what led to a library that a plan's .pth file loads
+CHANNELS = ("conda-forge", "defaults", "nvidia", "paddle", "pytorch", "rapidsai")  # conda's public ones
 BINARY_STATUSES = ("read", "no-gpu-code", "damaged", "unsupported", "unreadable")
 
 
@@ -61,6 +63,7 @@ class Package:
     requires: Tuple[str, ...] = ()  # its requirements on NVIDIA's packages and on torch, those that apply here
     from_index: bool = True  # not installed by conda, or from a file or a folder
     by_conda: bool = False
+    channel: str = ""  # where conda took it from: one of CHANNELS, or "other"
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """The changes that a plan is made of. Each words itself; predict.py works out the facts that it leaves.
 
-Those that change packages share their commands, which installer.py writes. The others write their own.
+Those that change packages share their commands, which managers/ writes. The others write their own.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
+from typing import Sequence
 
 from ..facts import Facts, Library
 from ..facts.software import file_name
@@ -13,8 +15,8 @@ from ..findings import Action, Manual
 from ..tables import cuda, gpus, libraries
 from ..tables.builds import Build
 from ..tables.versions import major, parts
-from ..text import Text, Words, joined, sentences
-from . import shell
+from ..text import Text, Words, joined, listed, sentences
+from . import activation, shell, startup
 
 PLANNED = "plan"  # the source of a driver that a plan installs
 
@@ -35,10 +37,19 @@ UNINSTALL = Text("Uninstall {what}.", "卸载 {what}。")
 LINK = Text(
     "Link {library} into {folder}, where it is looked for.", "在查找目录 {folder} 中创建指向 {library} 的软链接。"
 )
-COPY = Text("Copy {library} into {folder}, where it is looked for.", "把 {library} 复制到查找目录 {folder}。")
-PUT_FIRST = Text("Put {folder} first on {variable}.", "把 {folder} 加到 {variable} 的最前面。")
+PUT_FIRST = Text(
+    "Put the folder of {libraries} first on {variable}.", "把 {libraries} 所在的目录加到 {variable} 的最前面。"
+)
 SET = Text("Set {name} to {value}.", "把 {name} 设为 {value}。")
 UNSET = Text("Unset {name}.", "取消环境变量 {name}。")
+TAKE_OFF = Text("Take {entry} off {name}.", "把 {entry} 从 {name} 中去掉。")
+BY_DEFAULT = Text(
+    "Have this Python set {name} to {value} when it starts.", "让该 Python 在启动时把 {name} 设为 {value}。"
+)
+PRELOAD = Text(
+    "Have this Python load {libraries} just before it imports {package}.",
+    "让该 Python 在导入 {package} 之前先加载 {libraries}。",
+)
 STARTUP = Text("Have this Python run `{line}` when it starts: {why}", "让该 Python 在启动时执行 `{line}`：{why}")
 SYSTEM_INSTALLERS = {"debian": "apt-get install -y", "rhel": "yum install -y"}
 
@@ -86,6 +97,7 @@ class Install(Action):
     reinstall: bool = False  # although the installer thinks that they are there
     folder: str = ""  # in place of site-packages, where they would overwrite what another package needs
     conda: bool = False  # the requirements are conda-forge's names
+    channels: tuple[str, ...] = ()  # conda's, where they are not conda-forge
 
     kind = "install"
 
@@ -129,9 +141,9 @@ class InstallSystemPackage(Action):
 
     def commands(self, facts: Facts) -> list[str]:
         # These installers read their input, which in `envcheck fix | sh` is the rest of the script.
-        install = f"{SYSTEM_INSTALLERS[self.os_family]} {self.name} </dev/null"
+        install = f"{SYSTEM_INSTALLERS[self.os_family]} {shell.quote(self.name)} </dev/null"
         refresh = ["apt-get update"] * (self.os_family == "debian")
-        return [shell.as_root(facts.host, command) for command in (*refresh, install)]
+        return [shell.by_sh(facts.host, shell.as_root(facts.host, command)) for command in (*refresh, install)]
 
     def is_manual(self, facts: Facts) -> bool:
         """Only an image is ours to change as root."""
@@ -140,61 +152,110 @@ class InstallSystemPackage(Action):
 
 @dataclass(frozen=True)
 class Expose(Action):
-    """Makes a package find a library that is on the machine: by links in a folder that it searches, if there is one."""
+    """Makes a package find a library that is on the machine.
+
+    Best is a link in a folder that it searches, then a file that has Python load the library, and last a variable.
+    """
 
     library: Library
     folder: str = ""  # for the links
     bare_name: bool = False  # whether it asks for libcudnn.so, without a version
-    put_first: bool = False  # whether that folder, or else the library's own, must also lead the loader's path
+    put_first: bool = False  # whether links alone will not do
     package: str = ""  # the one that looks for it
+    parts_only: bool = False  # the package bundles cuDNN's main file
 
     kind = "expose"
 
-    @property
-    def _source(self) -> str:
-        return shell.folder_of(self.library.path)
+    def is_preloaded(self, facts: Facts) -> bool:
+        """A loaded library answers only to its versioned name. Some are loaded before any package is imported."""
+        is_early = self.library.family in (*libraries.DRIVER_FAMILIES, "stdc++")
+        is_wanted = self.put_first and bool(self.package) and not self.bare_name and not is_early
+        return is_wanted and startup.is_possible(facts)
+
+    def lasts(self, facts: Facts) -> bool:
+        return not self.put_first or self.is_preloaded(facts) or activation.is_possible(facts)
 
     def text(self, facts: Facts) -> Text:
-        wording = COPY if facts.host.system == "windows" else LINK
-        links = wording(library=libraries.title(self.library.family), folder=self.folder) if self.folder else ""
-        first = PUT_FIRST(folder=self.folder or self._source, variable=shell.library_variable(facts.host))
-        return sentences(links, first if self.put_first else "")
+        return exposing_text(facts, [self])
 
     def commands(self, facts: Facts) -> list[str]:
-        host, family = facts.host, self.library.family
-        stem, commands = libraries.spelling(family), []
-        if self.folder and self.put_first:
-            commands.append(shell.make_folder(host, self.folder))
+        return exposing_commands(facts, [self])
+
+    def links(self) -> list[str]:
+        """Lines of sh. Only links are replaced: at a file of the same name, ln stops."""
+        family, source = self.library.family, shell.path(shell.folder_of(self.library.path))
+        stem, target = re.sub(r"[^\w+-]", "_", libraries.spelling(family)), shell.quote(shell.path(self.folder))
         # The whole family: cuDNN looks for its parts, and cuBLAS for cuBLASLt, beside the name that it was opened by.
-        if self.folder not in ("", self._source) and family not in libraries.DRIVER_FAMILIES:
-            pattern = f"{stem}*.dll" if host.system == "windows" else f"lib{stem}*.so.*"
-            commands.append(shell.link_all(host, self._source, pattern, self.folder))
-        for member in libraries.siblings(family, self.library.soname) if self.bare_name and self.folder else ():
+        links_all = self.folder != source and family not in libraries.DRIVER_FAMILIES
+        stem += "_" * self.parts_only
+        stale = f"lib{stem}*.so*" if links_all else f"lib{stem}*.so"
+        lines = [f"mkdir -p {target}"] * self.put_first + [f"find {target} -maxdepth 1 -type l -name '{stale}' -delete"]
+        lines += [f"ln -s {shell.quote(source)}/lib{stem}*.so.* {target}"] * links_all
+        for member in libraries.siblings(family, self.library.soname) if self.bare_name and not self.parts_only else ():
             bare = f"lib{libraries.spelling(member)}.so"
             file = file_name(self.library.path).replace(f"lib{stem}.so", bare)
-            if (self._source, file) != (self.folder, bare):
-                commands.append(shell.link(host, f"{self._source}/{file}", f"{self.folder}/{bare}"))
-        if self.put_first:
-            commands += shell.lasting(facts, shell.put_first(host, self.folder or self._source))
-        return commands
+            if (source, file) != (self.folder, bare):
+                lines.append(
+                    f"ln -s {shell.quote(f'{source}/{file}')} {shell.quote(shell.path(f'{self.folder}/{bare}'))}"
+                )
+        return lines
+
+
+def exposing_text(facts: Facts, actions: Sequence[Expose]) -> Text:
+    """For actions that go the same way, for one package."""
+    first, titles = actions[0], listed(dict.fromkeys(libraries.title(one.library.family) for one in actions))
+    if first.is_preloaded(facts):
+        return PRELOAD(libraries=titles, package=first.package)
+    links = LINK(library=titles, folder=first.folder) if first.folder else ""
+    on_path = PUT_FIRST(libraries=titles, variable=shell.library_variable(facts.host))
+    return sentences(links, on_path, activation.remark(facts)) if first.put_first else sentences(links)
+
+
+def exposing_commands(facts: Facts, actions: Sequence[Expose]) -> list[str]:
+    first, host = actions[0], facts.host
+    if first.is_preloaded(facts):
+        return startup.preload(facts, first.package, [one.library for one in actions])
+    lines = dict.fromkeys(shell.by_sh(host, line) for one in actions if one.folder for line in one.links())
+    folders = dict.fromkeys(one.folder or shell.folder_of(one.library.path) for one in actions if one.put_first)
+    if folders and activation.is_edited(facts):
+        return [*lines, *activation.add_line(facts, "LD_LIBRARY_PATH", shell.put_first(shell.ANY_HOST, *folders))]
+    return [*lines, shell.put_first(host, *folders)] if folders else [*lines]
 
 
 @dataclass(frozen=True)
 class SetVariable(Action):
-    """For good: in the environment's activation, or as an image's ENV."""
+    """For good: as a default that Python sets when it starts, in the environment's activation, or as an image's ENV."""
 
     name: str
     value: str | None  # None unsets it
+    without: str = ""  # the one entry of a list that `value` leaves out; the others may differ in the next shell
 
     kind = "set-variable"
 
+    def _is_default(self, facts: Facts) -> bool:
+        """The loader and Python read their own variables too early for that."""
+        is_new = self.value is not None and self.name not in facts.environment
+        is_late = not self.name.startswith(("LD_", "PYTHON")) and shell.syntax(facts.host) != "dockerfile"
+        return is_new and is_late and startup.is_possible(facts)
+
+    def lasts(self, facts: Facts) -> bool:
+        if shell.syntax(facts.host) == "dockerfile":
+            return self.value is not None or not self.name.startswith(shell.EMPTY_IS_NOT_UNSET)
+        return self._is_default(facts) or activation.is_possible(facts)
+
     def text(self, facts: Facts) -> Text:
-        return (UNSET if self.value is None else SET)(name=self.name, value=self.value)
+        if self._is_default(facts):
+            return BY_DEFAULT(name=self.name, value=self.value)
+        wording = TAKE_OFF if self.without else UNSET if self.value is None else SET
+        return sentences(wording(name=self.name, value=self.value, entry=self.without), activation.remark(facts))
 
     def commands(self, facts: Facts) -> list[str]:
-        if self.value is None:
-            return shell.lasting(facts, shell.unset_variable(facts.host, self.name))
-        return shell.lasting(facts, shell.set_variable(facts.host, self.name, self.value))
+        if self.value is not None and self._is_default(facts):
+            return startup.set_default(facts, self.name, self.value)
+        if not activation.is_edited(facts):
+            return SetInShell(self.name, self.value).commands(facts)
+        (in_sh,) = SetInShell(self.name, self.value).commands(replace(facts, host=shell.ANY_HOST))
+        return activation.add_line(facts, self.name, shell.take_off(self.name, self.without) if self.without else in_sh)
 
 
 class SetInShell(Manual):
@@ -222,8 +283,7 @@ class AddStartupLine(Action):
         return STARTUP(line=self.line, why=self.why)
 
     def commands(self, facts: Facts) -> list[str]:
-        path = shell.within(facts.host, facts.python.site, f"{self.name}.pth")
-        return shell.write_lines(facts.host, path, f"# {self.why.en}", self.line) if facts.python.site else []
+        return startup.add_line(facts, self.name, self.why.en, self.line) if facts.python.site else []
 
     def is_manual(self, facts: Facts) -> bool:
         return not facts.python.site

@@ -135,7 +135,8 @@ def with_system_library(facts: Facts, family: str) -> Facts:
 def with_exposed(facts: Facts, action: Expose) -> Facts:
     """A library comes with its parts and siblings. A library that the package bundles stays, if only parts lack."""
     library, families = action.library, _together_with(action.library)
-    is_for_all = not libraries.is_nvidia(library.family)
+    by_variable = action.put_first and not action.is_preloaded(facts)
+    is_for_all = by_variable and not libraries.is_nvidia(library.family)
     lacking = {need.family for need in facts.needs if need.package == action.package and not need.found}
 
     def changed(need: Need) -> Need:
@@ -145,7 +146,7 @@ def with_exposed(facts: Facts, action: Expose) -> Facts:
         if need.family in families and not (found and found.origin == "bundled" and need.family in lacking):
             return _met(need, replace(library, family=need.family))
         is_beside = found is not None and shell.folder_of(found.path) == shell.folder_of(library.path)
-        return _met(need, found) if is_beside and action.put_first else need
+        return _met(need, found) if is_beside and by_variable else need
 
     return _changing(facts, changed)
 

@@ -99,7 +99,7 @@ def _can_follow(actions: Sequence[Action], done: Sequence[Action]) -> bool:
 
 def undoes(later: Action, earlier: Action) -> bool:
     if isinstance(later, SetVariable) and isinstance(earlier, SetVariable):
-        return later.name == earlier.name and later.value != earlier.value
+        return later.name == earlier.name and later.value != earlier.value and not (later.without and earlier.without)
     if isinstance(later, InstallBuild) and isinstance(earlier, InstallBuild) and later.build and earlier.build:
         return later.build.framework == earlier.build.framework
     before, after = _versions(earlier), _versions(later)

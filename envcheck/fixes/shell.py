@@ -1,16 +1,24 @@
-"""Commands in the syntax of the user's shell. Whatever comes from the machine is quoted."""
+"""Commands in the syntax of the user's shell. Text from a machine, a ticket or a log always stays one word."""
 
 from __future__ import annotations
 
 import re
 import shlex
+from typing import Collection
 
 from ..facts import Facts, Host
+from ..facts.software import file_name
 
 SYNTAXES = ("sh", "powershell", "cmd", "dockerfile")
 ANY_HOST = Host()
 HOME = "~"  # starts a path in a home folder that is not known
 SAFE_ON_WINDOWS = re.compile(r"[\w.:/\\=+-]+")
+PYTHON = re.compile(r"(platform-)?(python|pypy)[0-9.]*[a-z]?(\.exe)?", re.IGNORECASE)
+EMPTY_IS_NOT_UNSET = (
+    "CUDA_VISIBLE_DEVICES",
+    "FLAGS_",
+)  # an empty list hides every GPU, and Paddle rejects an empty flag
+MAKE_SCRATCH = "downloads=$(mktemp -d)"
 
 
 def syntax(host: Host) -> str:
@@ -18,72 +26,151 @@ def syntax(host: Host) -> str:
     return host.shell if host.shell in SYNTAXES else "cmd" if host.system == "windows" else "sh"
 
 
-def _is_posix(host: Host) -> bool:
+def is_posix(host: Host) -> bool:
     return syntax(host) in ("sh", "dockerfile")
 
 
 def quote(word: str, host: Host = ANY_HOST) -> str:
-    word = re.sub(r"[\0-\x1f\x7f]", "?", word)  # a pasted line feed would run half a command
     if not host.system and re.fullmatch(r"[\w.,=*\[\]-]*[<>][\w.,=*<>-]*", word):
         return f'"{word}"'  # a log may not show its shell, and cmd knows no single quotes
-    if _is_posix(host):
-        return '"$HOME"' + shlex.quote(word[1:]) if word.startswith("~/") else shlex.quote(word)
+    if is_posix(host):
+        return _for_sh(word)
     if SAFE_ON_WINDOWS.fullmatch(word):
         return word
-    return _for_powershell(word) if syntax(host) == "powershell" else f'"{_for_cmd(word)}"'
+    return _for_powershell(word) if syntax(host) == "powershell" else f'"{_for_cmd(word, host)}"'
+
+
+def _for_sh(text: str) -> str:
+    if text.startswith(f"{HOME}/"):
+        return '"$HOME"' + _for_sh(text[1:])
+    if text.isprintable():
+        return shlex.quote(text)
+    # A pasted line feed would run half a command, and bytes that are not UTF-8 would not survive printing.
+    data = re.sub("[\ud800-\udc7f\udd00-\udfff\0]", "?", text).encode(errors="surrogateescape")
+    escaped = re.sub(rb"[^\w/.]", lambda byte: b"\\%03o" % byte[0][0], data)
+    return f"\"$(printf '{escaped.decode()}')\""
 
 
 def _for_powershell(text: str) -> str:
-    return "'" + re.sub("(['\u2018-\u201b])", r"\1\1", re.sub(r"[\0-\x1f]", "?", text)) + "'"
+    if text.startswith(f"{HOME}\\"):
+        return f"($HOME + {_for_powershell(text[1:])})"
+    doubled = re.sub("(['\u2018-\u201b])", r"\1\1", text)  # it takes curly quotes for straight ones
+    if text.isprintable():
+        return f"'{doubled}'"
+    pieces = (one if one.isprintable() else f"' + [char]{min(ord(one), 0xFFFD)} + '" for one in doubled)
+    return f"('{''.join(pieces)}')"
+
+
+def _for_cmd(text: str, host: Host) -> str:
+    """For use within quotes. No path on Windows holds a quote or a control character."""
+    if text.startswith(f"{HOME}\\"):
+        return "%USERPROFILE%" + _for_cmd(text[1:], host)
+    # Where the shell is not known, the line may be pasted into PowerShell, which acts on more within quotes.
+    unsafe = '"' if host.shell else '"$`\u201c\u201d\u201e'
+    return "".join(one if one.isprintable() and one not in unsafe else "?" for one in text).replace("%", "%%")
 
 
 def _for_dockerfile(text: str) -> str:
-    return re.sub(r'(["$\\])', r"\\\1", re.sub(r"[\0-\x1f]", "?", text))
+    return re.sub(r'(["$\\])', r"\\\1", "".join(one if one.isprintable() else "?" for one in text))
 
 
-def _for_cmd(text: str) -> str:
-    """Within quotes, cmd has no escape for these."""
-    return re.sub(r"(^|;)~(?=\\)", r"\1%USERPROFILE%", re.sub(r'["%\0-\x1f]', "?", text))
+def path(name: str) -> str:
+    """A path that no program can take for an option."""
+    return f"./{name}" if name.startswith("-") else name
 
 
-def python(facts: Facts) -> str:
-    """The checked interpreter, as the first word of a command."""
-    executable = quote(facts.python.executable or "python", facts.host)
-    return f"& {executable}" if facts.host.shell == "powershell" and executable.startswith("'") else executable
+def command(host: Host, program: str, *arguments: str) -> str:
+    return " ".join([_first_word(host, program), *(quote(word, host) for word in arguments)])
+
+
+def _first_word(host: Host, program: str) -> str:
+    word = quote(path(program), host)
+    if is_posix(host):
+        return f"'{word}'" if "=" in program and word == program else word  # sh would take it for an assignment
+    if syntax(host) == "powershell":
+        return word if word == program else f"& {word}"
+    if word == program and "=" not in program:  # cmd ends a program's name there
+        return word
+    # Quotes that open after the drive suit PowerShell too, which takes a line that starts with one for a string.
+    drive = program[:3] if not host.shell and re.match(r"[A-Za-z]:\\", program) else ""
+    return f'{drive}"{_for_cmd(path(program[len(drive) :]), host)}"'
+
+
+def known_program(given: str, names: Collection[str]) -> str:
+    """Facts may come from a stranger's ticket, so they say where a program is, but not which one it is."""
+    return given if re.sub(r"\.(exe|bat)\Z", "", file_name(given).lower()) in names else next(iter(names))
+
+
+def interpreter(facts: Facts) -> str:
+    return path(facts.python.executable) if PYTHON.fullmatch(file_name(facts.python.executable)) else "python"
+
+
+def python(facts: Facts, *arguments: str) -> str:
+    return command(facts.host, interpreter(facts), *arguments)
+
+
+def python_literal(host: Host, value: object) -> str:
+    """For code that is itself quoted: it has only the kind of quotes that this shell passes on as they are."""
+    if isinstance(value, (list, tuple)):
+        return f"[{', '.join(python_literal(host, item) for item in value)}]"
+    mark, unsafe = ('"', '"') if is_posix(host) else ("'", "['\"%$`]")
+    escaped = str(value).encode("unicode_escape").decode()
+    return mark + re.sub(unsafe, lambda match: f"\\x{ord(match[0]):02x}", escaped) + mark
 
 
 def pip(facts: Facts, verb: str, *arguments: str) -> str:
     """For a command that is not part of a plan, such as `pip check`."""
-    if facts.python.installer != "uv":
-        return " ".join([python(facts), "-m pip", verb, *(quote(word, facts.host) for word in arguments)])
-    words = ["--python", facts.python.executable, *(word for word in arguments if word != "-y")]
-    return " ".join(["uv pip", verb, *(quote(word, facts.host) for word in words)])
+    if facts.python.installer == "uv":
+        return command(facts.host, "uv", "pip", verb, "--python", interpreter(facts), *arguments)
+    return python(facts, "-m", "pip", verb, *arguments)
 
 
-def as_root(host: Host, command: str) -> str:
-    return command if host.root else f"sudo {command}"
+def as_root(host: Host, line: str) -> str:
+    return line if host.root else f"sudo {line}"
+
+
+def by_sh(host: Host, line: str) -> str:
+    """A line of sh, from any shell on Linux."""
+    return line if is_posix(host) else command(host, "sh", "-c", line)
+
+
+def may_fail(host: Host, line: str) -> str:
+    forms = {"powershell": f"{line}; $null = $?", "cmd": f"{line} || cd ."}
+    return forms.get(syntax(host), f"{{ {line} || true; }}")
+
+
+def undoing(host: Host, line: str, undo: str) -> str:
+    """If it fails, run `undo` and still fail."""
+    forms = {
+        "powershell": f"{line}; if (-not $?) {{ {undo}; throw 'This step failed.' }}",
+        "cmd": f"{line} || ({undo} & cmd /c exit 1)",
+    }
+    return forms.get(syntax(host), f"{line} || {{ {undo}; false; }}")
+
+
+def variable_name(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "_", name)
 
 
 def set_variable(host: Host, name: str, value: str) -> str:
+    name = variable_name(name)
     return {
         "sh": f"export {name}={quote(value)}",
         "powershell": f"$env:{name} = {_for_powershell(value)}",
-        "cmd": f'set "{name}={_for_cmd(value)}"',
+        "cmd": f'set "{name}={_for_cmd(value, host)}"',
         "dockerfile": f'ENV {name}="{_for_dockerfile(value)}"',
     }[syntax(host)]
 
 
 def unset_variable(host: Host, name: str) -> str:
-    return {
-        "sh": f"unset {name}",
-        "powershell": f"$env:{name} = $null",
-        "cmd": f"set {name}=",
-        "dockerfile": f'ENV {name}=""',  # an image cannot unset one
-    }[syntax(host)]
+    name = variable_name(name)
+    in_image = f"# Delete the ENV line that sets {name}" if name.startswith(EMPTY_IS_NOT_UNSET) else f'ENV {name}=""'
+    forms = {"powershell": f"$env:{name} = $null", "cmd": f"set {name}=", "dockerfile": in_image}
+    return forms.get(syntax(host), f"unset {name}")
 
 
-def with_variable(host: Host, name: str, value: str, command: str) -> list[str]:
-    return [f"{name}={quote(value)} {command}"] if _is_posix(host) else [set_variable(host, name, value), command]
+def with_variable(host: Host, name: str, value: str, line: str) -> list[str]:
+    return [f"{name}={quote(value)} {line}"] if is_posix(host) else [set_variable(host, name, value), line]
 
 
 def library_variable(host: Host) -> str:
@@ -92,87 +179,68 @@ def library_variable(host: Host) -> str:
 
 def put_first(host: Host, *folders: str) -> str:
     """Make the loader search these folders first."""
-    name, separator = library_variable(host), ";" if host.system == "windows" else ":"
-    first, rest = separator.join(folders), f"${{{name}:+:${name}}}"  # an empty entry would mean the current folder
+    name, colon = library_variable(host), ";" if host.system == "windows" else ":"
+    rest = f"${{{name}:+:${name}}}"  # an empty entry would mean the current folder
     return {
         "sh": f'export {name}={":".join(map(quote, folders))}"{rest}"',
-        "powershell": f"$env:{name} = {_for_powershell(first + separator)} + $env:{name}",
-        "cmd": f'set "{name}={_for_cmd(first)}{separator}%{name}%"',
-        "dockerfile": f'ENV {name}="{_for_dockerfile(first)}{rest}"',
+        "powershell": f"$env:{name} = {' + '.join(_for_powershell(one + colon) for one in folders)} + $env:{name}",
+        "cmd": f'set "{name}={"".join(_for_cmd(one, host) + colon for one in folders)}%{name}%"',
+        "dockerfile": f'ENV {name}="{_for_dockerfile(":".join(folders))}{rest}"',
     }[syntax(host)]
 
 
-def lasting(facts: Facts, line: str) -> list[str]:
-    """A line that sets a variable: for this shell, and once in the file that every new one reads."""
-    host, file = facts.host, facts.python.activation
-    if syntax(host) == "sh":
-        target = quote(file) if file else "~/.bashrc"
-        folder = [make_folder(host, folder_of(file))] if "activate.d" in file else []
-        return [*folder, f"grep -qsxF {quote(line)} {target} || printf '\\n%s\\n' {quote(line)} >> {target}", line]
-    if syntax(host) == "dockerfile" or host.system != "windows":
-        return [line]
-    # Windows' Activate.ps1 is signed, so the variable goes to the user's own settings.
-    name = re.findall(r'(?:env:|set "?)(\w+)', line)[0]
-    value = f"$env:{name}"
-    if name == "PATH":  # only the new folder joins the user's part of it
-        own = "[Environment]::GetEnvironmentVariable('PATH', 'User')"
-        value = f"(($env:PATH.Split(';')[0] + ';' + {own}).Split(';') | Select-Object -Unique) -join ';'"
-    keep = f"[Environment]::SetEnvironmentVariable('{name}', {value}, 'User')"
-    return [line, keep if syntax(host) == "powershell" else f'powershell -NoProfile -Command "{keep}"']
+def take_off(name: str, entry: str) -> str:
+    """A line of sh that drops one entry from a list of the loader's, whatever else the list then holds."""
+    name, separators = variable_name(name), '": "' if name == "LD_PRELOAD" else ":"
+    others = f"grep -vxF -e {quote(entry)} -e {quote(entry + '/')}"
+    return f"""export {name}="$(printf %s "${{{name}-}}" | tr {separators} "\\n" | {others} | paste -sd: -)\""""
 
 
-def make_folder(host: Host, folder: str) -> str:
-    path = quote(folder, host)
-    forms = {
-        "powershell": f"$null = New-Item -ItemType Directory -Force {path}",
-        "cmd": f"if not exist {path} md {path}",
-    }
-    return forms.get(syntax(host), f"mkdir -p {path}")
+def copy(host: Host, source: str, target: str) -> str:
+    """Both are quoted already."""
+    forms = {"powershell": f"Copy-Item -LiteralPath {source} {target}", "cmd": f"copy /y {source} {target} >nul"}
+    return forms.get(syntax(host), f"cp {source} {target}")
 
 
-def link(host: Host, file: str, name: str) -> str:
-    return f"ln -sf {quote(file, host)} {quote(name, host)}"
-
-
-def link_all(host: Host, source: str, pattern: str, folder: str) -> str:
-    """Windows gets copies, since a link there needs an administrator."""
-    files, target = quote(within(host, source, pattern), host), quote(folder, host)
-    forms = {"powershell": f"Copy-Item -Force {files} {target}", "cmd": f"copy /y {files} {target}"}
-    if syntax(host) == "powershell" and host.system != "windows":
-        return f"ln -sf (Resolve-Path {files}).Path {target}"
-    return forms.get(syntax(host), f"ln -sf {quote(source)}/{pattern} {target}")
-
-
-def write_lines(host: Host, path: str, *lines: str) -> list[str]:
+def write_lines(host: Host, file: str, *lines: str) -> list[str]:
+    target = quote(path(file), host)
     if syntax(host) == "powershell":
-        return [f"Set-Content -Encoding ascii {quote(path, host)} {', '.join(map(_for_powershell, lines))}"]
+        return [f"Set-Content -Encoding ascii -LiteralPath {target} -Value {', '.join(map(_for_powershell, lines))}"]
     if syntax(host) == "cmd":
-        escaped = (re.sub(r"([&|<>^])", r"^\1", _for_cmd(line)) for line in lines)
-        return [f"{'>>' if number else '>'}{quote(path, host)} echo {line}" for number, line in enumerate(escaped)]
-    return [f"printf '%s\\n' {' '.join(map(quote, lines))} > {quote(path)}"]
+        escaped = (re.sub(r"([&|<>^])", r"^\1", _for_cmd(line, host)) for line in lines)
+        return [f"{'>>' if number else '>'}{target} echo {line}" for number, line in enumerate(escaped)]
+    return [f"printf '%s\\n' {' '.join(map(quote, lines))} > {target}"]
 
 
-def make_scratch(host: Host) -> str:
-    """A new folder for downloads, which `scratch` names."""
+def make_scratch(host: Host) -> list[str]:
+    """A new temporary folder, which `scratch` names."""
     forms = {
-        "powershell": "$downloads = Join-Path ([IO.Path]::GetTempPath()) (New-Guid)",
-        "cmd": 'set "downloads=%TEMP%\\envcheck-%RANDOM%"',
+        "powershell": [
+            "$downloads = Join-Path ([IO.Path]::GetTempPath()) (New-Guid)",
+            "$null = New-Item -Type Directory $downloads",
+        ],
+        "cmd": ['set "downloads=%TEMP%\\envcheck-%RANDOM%"', 'md "%downloads%"'],
     }
-    return forms.get(syntax(host), "downloads=$(mktemp -d)")
+    return forms.get(syntax(host), [MAKE_SCRATCH])
 
 
-def scratch(host: Host) -> str:
-    return '"%downloads%"' if syntax(host) == "cmd" else '"$downloads"'
+def scratch(host: Host, file: str = "") -> str:
+    name = f"{separator(host)}{file}" if file else ""
+    return f'"%downloads%{name}"' if syntax(host) == "cmd" else f'"$downloads{name}"'
 
 
 def remove_scratch(host: Host) -> str:
     return {"powershell": "Remove-Item -Recurse", "cmd": "rd /s /q"}.get(syntax(host), "rm -r") + f" {scratch(host)}"
 
 
-def folder_of(path: str) -> str:
+def folder_of(name: str) -> str:
     """For a path of any OS."""
-    return re.sub(r"[/\\]?[^/\\]*\Z", "", path)
+    return re.sub(r"[/\\]?[^/\\]*\Z", "", name)
+
+
+def separator(host: Host) -> str:
+    return "\\" if host.system == "windows" else "/"
 
 
 def within(host: Host, folder: str, *names: str) -> str:
-    return ("\\" if host.system == "windows" else "/").join([folder, *names])
+    return separator(host).join([folder, *names])

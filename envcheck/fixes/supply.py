@@ -126,13 +126,17 @@ def off_the_path(facts: Facts, library: Library | None) -> list[SetVariable]:
     """Takes a library out of LD_PRELOAD, or its folder out of LD_LIBRARY_PATH, if it is there."""
     preloaded = facts.environment.get("LD_PRELOAD", "").replace(":", " ").split()  # the loader takes both separators
     if library and library.path in preloaded:
-        return [SetVariable("LD_PRELOAD", ":".join(path for path in preloaded if path != library.path) or None)]
+        return [
+            SetVariable(
+                "LD_PRELOAD", ":".join(path for path in preloaded if path != library.path) or None, library.path
+            )
+        ]
     folder = shell.folder_of(library.path) if library else ""
     entries = facts.environment.get("LD_LIBRARY_PATH", "").split(":")
     kept = [entry for entry in entries if entry.rstrip("/") != folder]
     if not folder or kept == entries:
         return []
-    return [SetVariable("LD_LIBRARY_PATH", ":".join(filter(None, kept)) or None)]
+    return [SetVariable("LD_LIBRARY_PATH", ":".join(filter(None, kept)) or None, folder)]
 
 
 def wanted_suffix(facts: Facts, package: str, family: str) -> str:
@@ -199,13 +203,19 @@ def _opens_bare_name(facts: Facts, need: Need) -> bool:
 def expose(facts: Facts, need: Need, library: Library) -> Expose:
     bare = _opens_bare_name(facts, need)
     old = _of_family(facts, need.package, need.family)
-    folder = next((one.link_folder for one in (*old, need) if one.link_folder), "")
+    folders = (
+        one.link_folder for one in (*old, need) if facts.host.system != "windows"
+    )  # there they need an administrator
+    folder = next(filter(None, folders), "")
     outranked = any(one.via in BEFORE_LINKS or shell.folder_of(one.broken) not in ("", folder) for one in old)
-    if folder and not outranked:
-        return Expose(library, folder, bare, package=need.package)
+    there = [one.found for one in old if one.found and shell.folder_of(one.found.path) == folder]
+    parts_only = not need.found and any(one.origin == "bundled" for one in there)
+    is_taken = not (bare or parts_only) and any(one.package and one.soname == library.soname for one in there)
+    if folder and not outranked and not is_taken:
+        return Expose(library, folder, bare, package=need.package, parts_only=parts_only)
     if bare and (folder or not library.has_bare_name):
         return Expose(library, folder or _own_folder(facts, "links"), bare, put_first=True, package=need.package)
-    return Expose(library, put_first=True, package=need.package)
+    return Expose(library, "", bare, put_first=True, package=need.package)
 
 
 def _own_folder(facts: Facts, name: str) -> str:

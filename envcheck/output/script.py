@@ -73,6 +73,8 @@ def _commands(facts: Facts, commands: Sequence[str], syntax: str) -> Iterator[st
     for command in commands:
         is_batch_file = syntax == "cmd" and command.startswith(("conda ", "mamba "))  # which returns only if called
         yield f"call {command}" if is_batch_file else command
+        if syntax == "sh" and command.startswith("downloads="):
+            yield """trap 'rm -rf "$downloads"' EXIT"""
         if syntax == "cmd" and not command.startswith("set "):
             yield "if errorlevel 1 exit /b 1"
         if syntax == "powershell" and not command.startswith(("$", "[")):  # 'Stop' does not heed a program's status

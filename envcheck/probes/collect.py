@@ -21,7 +21,7 @@ from .machine.tools import probe_tools
 from .options import Options
 from .running.processes import Children
 from .running.runner import Answer, Runner
-from .software import interpreter
+from .software import interpreter, startup
 from .software.copies import find_copies
 from .software.distributions import installed
 from .software.environment import add_software
@@ -86,6 +86,7 @@ def survey(
     options: Options, runner: Runner, host: Host, python: Interpreter, gpu_lists: Sequence[Task[Answer]] = ()
 ) -> Facts:
     """An environment, on this machine or in an image: `python.files` says which."""
+    runner.environment = {**startup.default_variables(python), **runner.environment}
     environment, files = runner.environment, python.files
     toolkits = toolkit_roots(environment, python)
     tools = Task(partial(probe_tools, runner, toolkits, python))

@@ -6,6 +6,7 @@ from typing import Callable, Iterable, Iterator
 
 from ..facts import Facts
 from ..findings import Draft, Finding, failing, verdict
+from ..fixes.obstacles import left_to_user
 from ..fixes.plan import Outcome, plan
 from ..result import Plan, PlanStep
 from .answered import Ignored, is_answered, is_answered_after
@@ -25,12 +26,13 @@ def planned(
 
     def judge_again(predicted: Facts) -> list[Draft]:
         """A log shows too little of a machine for new findings: one of its own can only go or stay."""
-        later = judge(predicted)
+        later = [left_to_user(predicted, draft) for draft in judge(predicted)]
         if not facts.saw("log-only"):
             return later
         codes = {draft.code for draft in later}
         return [draft for draft in drafts if not draft.from_log and draft.code in codes]
 
+    drafts = [left_to_user(facts, draft) for draft in drafts]
     outcome = plan(facts, drafts, judge_again, must_fix, ignored)
     remaining = tuple(finding_of(draft, facts, lang) for draft in outcome.remaining if must_fix(draft))
     if outcome.steps:

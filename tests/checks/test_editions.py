@@ -32,7 +32,7 @@ def planned(machine, folder):
         (image_of(made_up.jax(), torch(), made_up.wheels("9.5.1.17")), ["nvidia-cudnn-cu12>=9.8,<10.0"], "jax["),
         (image_of(made_up.cupy(), made_up.cupy("14.2.0", 13), WHEELS), ["cupy-cuda13x", "cupy-cuda12x==14.3.0"], "ctk"),
         (image_of(made_up.cupy(cuda=13), target_driver="550"), ["'cupy-cuda12x[ctk]==14.3.0'"], "LD_LIBRARY_PATH"),
-        (image_of(made_up.cupy("13.6.0")), ["nvidia-cusolver-cu12", "nvidia-cuda-runtime-cu12", "LD_LIBRARY_PATH"], "ctk"),
+        (image_of(made_up.cupy("13.6.0")), ["nvidia-cusolver-cu12", "nvidia-cuda-runtime-cu12", 'Before("cupy"'], "ctk"),
         (image_of(made_up.tensorflow("2.21.0", "tensorflow-cpu", False)), ["'tensorflow[and-cuda]==2.21.0'", "libcusolver"], "export"),
         (image_of(made_up.tensorflow(), target_driver="535"), ["'tensorflow[and-cuda]==2.22.0' nvidia-cublas-cu12==12.6.4.1"], "uninstall"),
         (image_of(made_up.tensorflow(), target_driver="550"), ["'tensorflow[and-cuda]==2.22.0'"], "cublas-cu12=="),

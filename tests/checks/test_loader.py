@@ -69,4 +69,4 @@ def test_the_printed_commands_cure_a_missing_name(tmp_path):
 def test_a_preloaded_stub_shadows_the_hosts_driver(tmp_path):
     stub = fatbin_library(tmp_path / "stubs/libcuda.so", [], soname="libcuda.so.1")
     finding = judge(Machine(targets="T4", variables={"LD_PRELOAD": str(stub)}).facts(tmp_path)).findings[0]
-    assert (finding.code, finding.severity, finding.commands[-1]) == ("stub-on-path", "error", "unset LD_PRELOAD")
+    assert (finding.code, finding.severity, f"-e {stub} " in finding.commands[-1]) == ("stub-on-path", "error", True)

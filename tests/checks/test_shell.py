@@ -27,7 +27,7 @@ def test_windows_shells_get_their_own_syntax():
     assert shell.put_first(CMD, r"D:\a b") == r'set "PATH=D:\a b;%PATH%"'
     assert shell.put_first(POWERSHELL, r"D:\it's") == r"$env:PATH = 'D:\it''s;' + $env:PATH"
     assert shell.set_variable(POWERSHELL, "X", "0") == "$env:X = '0'"
-    assert shell.set_variable(CMD, "X", '0" & calc & "%Y%') == 'set "X=0? & calc & ??Y?"'
+    assert shell.set_variable(CMD, "X", '0" & calc & "%Y%') == 'set "X=0? & calc & ?%%Y%%"'
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_python_2_gets_no_wheel_of_nvidias():
 def test_nothing_is_removed_before_its_replacement_is_in_hand():
     facts = with_build(image("V100"), build_of("torch", "2.14.1"))
     verbs = [command.split()[3] for command in commands(judge(facts)) if " -m pip " in command]
-    assert verbs == ["download", "uninstall", "install"]
+    assert verbs == ["wheel", "uninstall", "install"]
     assert "--no-index" in commands(judge(facts))[-2]
 
 
@@ -122,7 +122,8 @@ def test_an_environment_that_the_user_cannot_write_is_left_alone():
     host = replace(LINUX, home="/home/me", home_usable=True)
     facts = paddle_2(image(host=host, python=replace(VENV, writable=False, activation="")))
     text = said(replace(facts, needs=tuple(replace(need, link_folder="") for need in facts.needs)))
-    assert ("--target /home/me/cuda-libs/" in text, ">> ~/.bashrc" in text, SITE in text) == (True, True, False)
+    assert ("--target /home/me/cuda-libs/" in text, "bashrc" in text, SITE in text) == (True, False, False)
+    assert "lasts only for the shell" in text
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from envcheck.findings import ERROR
 from envcheck.fixes import plan as planner
 from envcheck.fixes import predict
 from envcheck.fixes.actions import Install, InstallBuild, InstallDriver, Uninstall
+from envcheck.fixes.obstacles import left_to_user
 from envcheck.specifiers import allows, parse
 from envcheck.tables import builds, gpus, libraries
 from tests.facts import LINUX, WINDOWS, library
@@ -61,12 +62,10 @@ def outcomes():
 
         def judge(predicted):
             rounds.append(predicted)
-            return rules.weighed_drafts(predicted)
+            return [left_to_user(predicted, draft) for draft in rules.weighed_drafts(predicted)]
 
-        outcome = planner.plan(
-            facts, rules.weighed_drafts(facts), judge, lambda one: one.severity == ERROR, lambda _: False
-        )
-        return facts, outcome, len(rounds)
+        outcome = planner.plan(facts, judge(facts), judge, lambda one: one.severity == ERROR, lambda _: False)
+        return facts, outcome, len(rounds) - 1
 
     return [planned(facts) for facts in (*map(random_facts, range(150)), *(recorded(row["name"]) for row in ROWS))]
 

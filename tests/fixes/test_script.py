@@ -48,9 +48,9 @@ def test_the_script_cures_for_good_and_can_be_run_twice(tmp_path, shadowed):
     assert (done.returncode, done.stderr) == (0, "")
     assert [sh(done.stdout).returncode for _ in range(2)] == [0, 0]
     activate = folder / "venv/bin/activate"
-    assert activate.read_text().count("export LD_LIBRARY_PATH") == shadowed
-    kept = "\n".join(line for line in activate.read_text().splitlines() if "LD_LIBRARY_PATH" in line)
-    variables["LD_LIBRARY_PATH"] = sh(f'{kept}\nprintf %s "$LD_LIBRARY_PATH"', **variables).stdout
+    assert activate.read_text().count("; export LD_LIBRARY_PATH") == shadowed
+    shown = sh(f'{activate.read_text().splitlines()[-1]}\nprintf %s "$LD_LIBRARY_PATH"', **variables)
+    variables["LD_LIBRARY_PATH"] = shown.stdout
     assert envcheck(*arguments, "--strict", variables=variables).returncode == 0
     assert "nothing to fix" in envcheck("fix", *arguments, variables=variables).stdout
 
@@ -66,11 +66,12 @@ def test_the_exit_status_says_what_would_remain(tmp_path):
 
 def test_the_script_stops_at_a_failed_download(tmp_path):
     python = tmp_path / "python"
-    python.write_text(f'#!/bin/sh\necho "$3" >> {tmp_path}/calls\n[ "$3" != download ]\n')
+    python.write_text(f'#!/bin/sh\necho "$3" >> {tmp_path}/calls\n[ "$3" != wheel ]\n')
     python.chmod(0o755)
     facts = paddle_2(image("H100", python=replace(VENV, executable=str(python))))
     assert sh(text_of(facts, "sh"), TMPDIR=str(tmp_path)).returncode == 1
-    assert (tmp_path / "calls").read_text() == "download\n"
+    assert (tmp_path / "calls").read_text() == "wheel\n"
+    assert sorted(os.listdir(tmp_path)) == ["calls", "python"]
 
 
 @pytest.mark.parametrize(("syntax", "mark"), [("sh", "#"), ("powershell", "#"), ("cmd", "rem"), ("dockerfile", "#")])
@@ -90,21 +91,22 @@ def test_dockerfile_lines_keep_a_variable_as_env():
     assert "--no-cache-dir" in lines[0]
 
 
-@pytest.mark.parametrize(
-    ("syntax", "stop", "copy"),
-    [("powershell", "if (-not $?)", "Copy-Item"), ("cmd", "if errorlevel 1 exit /b 1", "copy /y")],
-)
-def test_windows_scripts_copy_the_dlls_and_stop_at_a_failure(syntax, stop, copy):
-    text = text_of(paddle_2(image(host=WINDOWS)), syntax)
-    assert (text.count(stop), text.count(copy), "ln -s" in text) == (3, 2, False)
+@pytest.mark.parametrize(("syntax", "stop"), [("powershell", "if (-not $?)"), ("cmd", "if errorlevel 1 exit /b 1")])
+def test_windows_scripts_load_the_dlls_from_their_wheels_and_stop_at_a_failure(syntax, stop):
+    lines = [line for line in text_of(paddle_2(image(host=WINDOWS)), syntax).splitlines() if line]
+    (install,) = (number for number, line in enumerate(lines) if "pip install" in line)
+    (loading,) = (line for line in lines if "envcheck_preload.Before" in line)
+    assert lines[install + 1].startswith(stop)
+    assert ("cudnn*.dll" in loading, "cublas*.dll" in loading) == (True, True)
+    assert not any(word in line for line in lines for word in ("ln -s", "PATH", "SetEnvironmentVariable"))
 
 
 def test_a_variable_and_a_startup_line_take_effect(tmp_path):
     activation = tmp_path / ODD_NAME / "activate.d" / "envcheck.sh"
     facts = image(host=LINUX, python=replace(VENV, activation=str(activation), site=str(tmp_path)))
     line = AddStartupLine("envcheck-zlib", "import zlib", Text("it's needed", "需要"))
-    sh("\n".join([*SetVariable("NAME", ODD_NAME).commands(facts), *line.commands(facts)])).check_returncode()
-    assert sh(f'. {shlex.quote(str(activation))}; printf %s "$NAME"').stdout == ODD_NAME
+    sh("\n".join([*SetVariable("LD_NAME", ODD_NAME).commands(facts), *line.commands(facts)])).check_returncode()
+    assert sh(f'. {shlex.quote(str(activation))}; printf %s "$LD_NAME"').stdout == ODD_NAME
     assert (tmp_path / "envcheck-zlib.pth").read_text() == "# it's needed\nimport zlib\n"
 
 

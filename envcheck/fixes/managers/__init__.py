@@ -1,5 +1,47 @@
-"""Who changes an environment's packages, and with which commands."""
+"""Who changes an environment's packages: the manager of its project, if it has one. Else pip, uv or conda."""
 
-from .pip import commands
+from __future__ import annotations
 
-__all__ = ["commands"]
+from typing import Sequence
+
+from ...facts import Facts
+from ...facts.software import file_name
+from ...text import Text, Words
+from ..actions import Install
+from . import pip, projects
+
+IN_PROJECT = Text(
+    "{manager} records it in {file} and the lock, so that it lasts.",
+    "{manager} 会把更改写入 {file} 和锁文件，因此不会被撤销。",
+)
+OVERRIDING = Text(
+    "This overrides the system's EXTERNALLY-MANAGED mark, which is safe only in an image.",
+    "这会绕过系统的 EXTERNALLY-MANAGED 标记，只有在镜像中才是安全的。",
+)
+
+
+def commands(facts: Facts, installs: Sequence[Install]) -> list[str]:
+    manager = _of_project(facts, installs)
+    if not manager:
+        return pip.commands(facts, installs)
+    return manager.commands() + pip.commands(facts, [install for install in installs if install.folder])
+
+
+def remark(facts: Facts, installs: Sequence[Install]) -> Words:
+    if facts.project and any(not install.folder for install in installs):
+        return IN_PROJECT(manager=facts.project.manager, file=file_name(facts.project.manifest))
+    return OVERRIDING if pip.overrides_system(facts) else ""
+
+
+def obstacle(facts: Facts, installs: Sequence[Install]) -> Text | None:
+    """Why the project's manager cannot make these installs last."""
+    manager = _of_project(facts, installs)
+    return manager.obstacle() if manager else None
+
+
+def _of_project(facts: Facts, installs: Sequence[Install]) -> projects.Manager | None:
+    """No manager sees what is installed into a folder apart."""
+    own = [part for install in installs if not install.folder for part in pip.by_installer(facts, install)]
+    if not own or not facts.project or facts.project.manager not in projects.MANAGERS:
+        return None
+    return projects.MANAGERS[facts.project.manager](facts, facts.project, own)

@@ -8,18 +8,19 @@ from dataclasses import replace
 from typing import Mapping
 
 from ...facts import Python
+from . import startup
 from .interpreter import Interpreter
 from .project import made_by_uv
 
 CONDAS = ("conda", "mamba", "micromamba")
-STARTUP_FILE = re.compile(r"(envcheck[\w-]*)\.pth")
 
 
 def with_installer(interpreter: Interpreter, environment: Mapping[str, str]) -> Python:
     python, files = interpreter.facts, interpreter.files
     sites = [folder for folder in interpreter.path if folder.endswith(("site-packages", "dist-packages"))]
-    own = [folder for folder in sites if folder.startswith(python.prefix) and python.kind != "system"]
-    site = next(iter(own or list(filter(files.can_write, sites)) or sites), "")
+    # The user's site, PYTHONPATH and a venv's base are shared with other Pythons, so no plan writes there.
+    own = [folder for folder in sites if is_inside(interpreter, folder)]
+    site = next(iter(list(filter(files.can_write, own)) or own or sites), "")
 
     def is_at_hand(program: str) -> bool:
         return bool(files.which(program, environment.get("PATH")))
@@ -32,15 +33,20 @@ def with_installer(interpreter: Interpreter, environment: Mapping[str, str]) -> 
     return replace(
         python,
         site=site,
-        writable=files.can_write(site) if site else None,
+        writable=site in own and files.can_write(site) if site else None,
         installer="uv" if (by_uv or not has_pip) and is_at_hand("uv") else "pip" if has_pip else "ensurepip",
         conda=next(filter(is_at_hand, (*made_by, *CONDAS)), ""),
         externally_managed=python.kind == "system" and marked,
         activation=_activation(interpreter),
-        startup_files=tuple(
-            match[1] for folder in sites for match in map(STARTUP_FILE.fullmatch, files.names_in(folder)) if match
-        ),
+        startup_files=tuple(os.path.basename(path)[: -len(".pth")] for path in startup.files(interpreter)),
     )
+
+
+def is_inside(interpreter: Interpreter, folder: str) -> bool:
+    """Debian's Python has its packages under /usr/local, and the prefix /usr."""
+    prefix = os.path.join(interpreter.facts.prefix, "")
+    within = os.path.normpath(folder)[len(prefix) :] if folder.startswith(prefix) else ""
+    return bool(re.match(r"(local/)?lib(64)?[/\\]|bin\b|Library\b", within, re.IGNORECASE))
 
 
 def _activation(interpreter: Interpreter) -> str:

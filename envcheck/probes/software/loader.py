@@ -11,6 +11,7 @@ from ...binaries import Links
 from ...facts import Host
 from ...tables.versions import parts
 from ..files import Files
+from . import startup
 from .interpreter import Interpreter
 
 CACHE_MAGIC = b"glibc-ld.so.cache1.1"
@@ -43,6 +44,7 @@ class Loader:
             self.path = [entry or "." for entry in entries]
             self.cache = _read_cache(self.files, "/etc/ld.so.cache")
         self.environment = environment
+        self.preloaded_before = startup.preloaded(interpreter)
         self.preloaded = [name for name in re.split("[: ]", environment.get("LD_PRELOAD", "")) if "/" in name]
 
     def links(self, path: str) -> Links | None:

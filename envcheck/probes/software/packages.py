@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import replace
 from typing import Collection, Iterator, Sequence
 
 from ...facts import Facts, Framework, Host, Overlap, Package, Python
-from ...facts.software import normalised
-from ...tables import breaks, imports, libraries, loading
+from ...facts.software import CHANNELS, normalised
+from ...tables import breaks, builds, imports, libraries, loading
 from ...tables.frameworks import description
 from ...tables.versions import short
 from .distributions import Distribution
@@ -33,10 +34,21 @@ def describe_packages(
             tuple(dict.fromkeys(_pins(distribution, by_name, markers))) if name in with_gpu_code else (),
             distribution.from_index,
             by_conda=python.kind == "conda" and distribution.by_conda,
+            channel=_channel(distribution, python) if python.kind == "conda" and distribution.by_conda else "",
         )
         for name, distribution in by_name.items()
         if name in with_gpu_code or RELEVANT.match(name) or name in in_tables
     )
+
+
+def _channel(distribution: Distribution, python: Python) -> str:
+    """Its name alone: conda-forge for any mirror of that."""
+    start = f"{builds.conda_name(distribution.name)}-{distribution.version.partition('+')[0]}-"
+    records = distribution.root.paths_in(os.path.join(python.prefix, "conda-meta"), start)
+    text = distribution.root.read_text(records[0], 1 << 14) if records else ""
+    match = re.search(r'"channel": *"(?:[^"]*?/)??([\w.-]+)(?:/(?:linux-\w+|win-64|noarch))?/?"', text)
+    name = match[1].replace("main", "defaults") if match else ""
+    return name if name in CHANNELS or not name else "other"
 
 
 def _markers(python: Python, host: Host) -> dict[str, str]:

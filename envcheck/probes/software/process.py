@@ -8,8 +8,10 @@ from collections import deque
 from typing import Sequence
 
 from ...facts import Need
-from ...tables import libraries
+from ...facts.software import STARTUP
+from ...tables import imports, libraries
 from ...tables.versions import major
+from .installer import is_inside
 from .inventory import Inventory
 from .loader import Lookup
 
@@ -27,6 +29,8 @@ class Process:
         self._loaded: dict[str, Lookup] = {}
         self._chains: dict[str, list[str]] = {}  # for each loaded file: itself, the file that loaded it, and so on
         self._link_folders: dict[str, str] = {}
+        at_import = self.loader.preloaded_before.get(imports.module_of(package), ())
+        self._at_import = {os.path.basename(path).lower(): Lookup(path, STARTUP) for path in at_import}
         for path in self.loader.preloaded:
             self._remember(Lookup(path, "LD_PRELOAD"), os.path.basename(path))
 
@@ -39,7 +43,7 @@ class Process:
     ) -> Need:
         """A library that is opened at first use. Each name goes through the whole search before the next."""
         chain = self._chains.get(asker, [asker])
-        lookups = [self._loaded.get(name) or self.loader.find(name, chain, first, last) for name in names]
+        lookups = [self._loaded.get(name) or self._search(name, chain, first, last) for name in names]
         lookup = next((lookup for lookup in lookups if lookup.path), lookups[0])
         need = self._record(names, asker, lookup, linked=False, required=required)
         if lookup.path and need.family not in libraries.DRIVER_FAMILIES:
@@ -98,7 +102,10 @@ class Process:
             # A conda Python and its modules have loaded their own libstdc++, zlib and OpenSSL by now.
             own = self.loader.own_folders(self.loader.program, "rpath")
             first, last = (own, []) if name.startswith("libstdc++") else ([], own)
-        return self.loader.find(name, chain, first, last)
+        return self._search(name, chain, first, last)
+
+    def _search(self, name: str, chain: list[str], first: Sequence[str], last: Sequence[str]) -> Lookup:
+        return self._at_import.get(name.lower()) or self.loader.find(name, chain, first, last)
 
     def _lacking(self, wanted: Sequence[str], path: str) -> tuple[str, ...]:
         links = self.loader.links(path) if path else None
@@ -135,12 +142,12 @@ class Process:
             via=lookup.via,
             missing_versions=lacking,
             missing_symbol=symbol,
-            link_folder=self._link_folder(asker),
+            link_folder=self._link_folder(asker, libraries.family_of(names[0])),
         )
         self.needs.append(need)
         return need
 
-    def _link_folder(self, asker: str) -> str:
+    def _link_folder(self, asker: str, family: str) -> str:
         """One of NVIDIA's wheels is best: from there, a linked library's own RUNPATH still leads to the others."""
         if asker not in self._link_folders:
             interpreter = self.inventory.interpreter
@@ -149,6 +156,14 @@ class Process:
             ]
             folders = dict.fromkeys(map(os.path.normpath, self.first[:1] if self.loader.windows else own))
             inside = [folder for folder in folders if folder.startswith(tuple(interpreter.path))]
+            inside = [folder for folder in inside if is_inside(interpreter, folder)]
             inside.sort(key=lambda folder: not re.search(r"/nvidia/\w+/lib$", folder))
             self._link_folders[asker] = next(filter(interpreter.files.can_write, inside), "")
-        return self._link_folders[asker]
+        folder = self._link_folders[asker]
+        return "" if folder and self._holds_users_file(folder, family) else folder
+
+    def _holds_users_file(self, folder: str, family: str) -> bool:
+        """A copy that someone put there by hand stands where the link would go."""
+        files = self.loader.files
+        alike = (os.path.join(folder, name) for name in files.names_in(folder) if libraries.family_of(name) == family)
+        return any(not files.is_link(path) and not self.inventory.is_listed(os.path.basename(path)) for path in alike)

@@ -24,6 +24,7 @@ OWN_WORDS = {  # envcheck or NVIDIA chose them. Of a mapping, its keys, or the v
     "Project": "manager",
     "Gpu": "name uuid",
     "Step": "name",
+    "Package": "channel",
     "Remark": "kind",
     "Way": "codes",
     "Event": "signature source values break",

@@ -6,13 +6,12 @@ from typing import Iterator
 
 from ...facts import Facts, Need
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
-from ...fixes import shell
 from ...fixes.actions import Expose, Install, InstallSystemPackage, SetVariable
 from ...fixes.steps import fix_of
 from ...queries import editions, states
 from ...tables import builds, libraries, loading
 from ...tables.versions import major, older, short
-from ...text import Text, joined, sentences
+from ...text import Text, joined
 
 NEEDS_PRELOAD = Rule(
     "libraries-need-preload",
@@ -33,7 +32,6 @@ NEEDS_PRELOAD = Rule(
         "或把这些目录加入库搜索路径，它才能找到。",
     ),
 )
-ON_PATH = Text("put NVIDIA's libraries on {variable}.", "把 NVIDIA 的库目录加入 {variable}。")
 
 NO_VARIANT = Rule(
     "package-lacks-cuda-variant",
@@ -98,17 +96,16 @@ def check_preloading(facts: Facts) -> Iterator[Draft]:
         line = editions.preload_line(facts, framework)
         if line:
             fix = fix_of(facts, *_put_on_path(facts, framework.name))
-            text = sentences(NEEDS_PRELOAD.fix, ON_PATH(variable=shell.library_variable(facts.host)))
             title = builds.title(framework.name)
             yield NEEDS_PRELOAD.found(
-                framework.name, package=framework.name, fix=Fix(text, *fix.actions), title=title, line=line
+                framework.name, package=framework.name, fix=Fix(NEEDS_PRELOAD.fix, fix), title=title, line=line
             )
 
 
 def _put_on_path(facts: Facts, package: str) -> Iterator[Expose]:
     preloaded = [need.found for need in facts.needs if need.package == package and need.via == "preload" and need.found]
-    by_folder = {shell.folder_of(library.path): library for library in preloaded}
-    return (Expose(library, put_first=True, package=package) for library in by_folder.values())
+    by_family = {library.family: library for library in reversed(preloaded)}
+    return (Expose(library, put_first=True, package=package) for library in reversed(list(by_family.values())))
 
 
 def _unmet(facts: Facts) -> list[Need]:

@@ -1,0 +1,363 @@
+"""The commands that change the packages of a uv, Poetry or pixi project, so that its manifest and its lock agree."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterator, NamedTuple, Sequence
+
+from ...facts import Declared, Facts, Project
+from ...facts.software import file_name, normalised
+from ...specifiers import Requirement, allows, combined, name_of, parse
+from ...tables import builds, libraries, wheels
+from ...tables.frameworks import description
+from ...tables.versions import major
+from ...text import Text
+from .. import shell
+from ..actions import Install, InstallBuild
+from . import manifest, pip
+
+FLAVOURED = re.compile(r"/(cpu|cu[0-9]+|rocm[0-9.]+)\b")  # in the address of a vendor's index
+NEVER = "sys_platform == 'never'"  # a marker that holds nowhere, which keeps a package out
+
+NOT_AT_HAND = Text(
+    "This environment belongs to a {manager} project, but `{manager}` was not found. Run this where it is installed.",
+    "该环境属于一个 {manager} 项目，但没有找到 `{manager}`。请在装有它的地方执行。",
+)
+SEVERAL_SOURCES = Text(
+    "{file} takes {name} from several indexes. Choose the extra or group that has this build, or edit its source.",
+    "{file} 中 {name} 来自多个索引。请选用带有该构建的 extra 或 group，或修改其来源。",
+)
+NO_OVERRIDE = Text(
+    "Another package requires {name}, and Poetry cannot leave it out, so each `poetry install` undoes this.",
+    "另一个软件包依赖 {name}，而 Poetry 无法将其排除，因此每次 `poetry install` 都会撤销此更改。",
+)
+SOURCE_BY_HAND = Text("In {file}, make {name} come from {source}.", "请在 {file} 中让 {name} 取自 {source}。")
+DEFAULT_INDEX = Text("the default index", "默认索引")
+
+
+class Wanted(NamedTuple):
+    """A line that the manifest gains, or that takes the place of `place`."""
+
+    requirement: Requirement
+    place: Declared
+    address: str = ""  # of the index that it must come from
+    conda: bool = False
+    anew: bool = False  # the old line has a bound, an extra or a source that must go
+
+    @property
+    def text(self) -> str:
+        return f"{self.requirement}; {self.place.marker}" if self.place.marker else str(self.requirement)
+
+
+class Manager:
+    """What a plan changes in a project. Each subclass words that for its program."""
+
+    name = ""
+
+    def __init__(self, facts: Facts, project: Project, installs: Sequence[Install]) -> None:
+        self.facts, self.host, self.project, self.installs = facts, facts.host, project, installs
+        self.manifest = shell.path(project.manifest)
+        self.wanted = list({(one.requirement.name, one.place): one for one in self._wanted()}.values())
+        named = {name_of(line) for install in installs for line in install.requirements}
+        self.replaced = list(dict.fromkeys(name_of(name) for install in installs for name in install.replaces))
+        self.leaving = [name for name in self.replaced if name not in named]
+        self.removed = [place for name in self.leaving for place in project.declaring(name)]
+        self.kept_out = [name for name in self.leaving if self._is_brought_by_another(name)]
+        self.reinstalled = list(dict.fromkeys(self._reinstalled()))
+
+    def commands(self) -> list[str]:
+        raise NotImplementedError
+
+    def obstacle(self) -> Text | None:
+        """Why these commands would not do."""
+        file = file_name(self.manifest)
+        for name in (one.requirement.name for one in self.wanted if one.anew):
+            if len({place.source for place in self.project.declaring(name)}) > 1:
+                return SEVERAL_SOURCES(file=file, name=name)
+        shadowing = [one for one in self.project.sources if not one.explicit and FLAVOURED.search(one.address)]
+        for install in self.installs if shadowing else ():
+            if isinstance(install, InstallBuild) and not install.index and not install.conda:
+                return SOURCE_BY_HAND(file=file, name=name_of(install.requirements[0]), source=DEFAULT_INDEX)
+        return None if self.project.program else NOT_AT_HAND(manager=self.name)
+
+    def run(self, *arguments: str) -> str:
+        return shell.command(self.host, shell.known_program(self.project.program, [self.name]), *arguments)
+
+    def source_name(self, address: str) -> tuple[str, bool]:
+        """The name of this index, and whether the manifest has it already."""
+        for source in self.project.sources:
+            if source.address.rstrip("/") == address.rstrip("/") and re.fullmatch(r"\w[\w.-]*", source.name):
+                return source.name, True
+        vendor, flavour = re.search(r"(\w+)\.org", address), re.search(r"cu[0-9]+", address)
+        name = f"{vendor[1] if vendor else 'gpu'}-{flavour[0] if flavour else 'builds'}"
+        return f"{name}-gpu" if name in (source.name for source in self.project.sources) else name, False
+
+    def by_index(self) -> dict[str, list[str]]:
+        """The packages that must come from each index."""
+        names: dict[str, dict[str, None]] = {}
+        for one in self.wanted:
+            names.setdefault(one.address, {})[one.requirement.name] = None
+        return {address: list(own) for address, own in names.items() if address}
+
+    def restoring(self, optional: Sequence[str], lines: Sequence[str]) -> list[str]:
+        """Edits that leave the manifest as it was, unless all of them work. The `optional` ones fail if run twice."""
+        file, saved = shell.quote(self.manifest, self.host), shell.scratch(self.host, "manifest")
+        undo = shell.copy(self.host, saved, file)
+        guarded = (shell.undoing(self.host, line, undo) for line in lines)
+        keep = [*shell.make_scratch(self.host), shell.copy(self.host, file, saved)]
+        return [
+            *keep,
+            *(shell.may_fail(self.host, line) for line in optional),
+            *guarded,
+            shell.remove_scratch(self.host),
+        ]
+
+    def _wanted(self) -> Iterator[Wanted]:
+        lines = combined(line for install in self.installs for line in install.requirements)
+        merged = {requirement.name: requirement for requirement in map(parse, lines)}
+        for install in self.installs:
+            address = install.index[-1] if install.index else ""
+            for requirement in (merged[name] for name in map(name_of, install.requirements) if name):
+                is_build = isinstance(install, InstallBuild) or (bool(address) and not install.reinstall)
+                for place in self._places(requirement, install):
+                    wanted = self._line(requirement, place, is_build)
+                    yield from [wanted._replace(address=address, conda=install.conda)] if wanted else []
+
+    def _places(self, requirement: Requirement, install: Install) -> list[Declared]:
+        """Where it stands already. Else in the group of the package that it replaces, or of the framework."""
+        name = normalised(requirement.name)
+        related = [*install.replaces, *(one.distribution for one in self.facts.frameworks)]
+        here = [one for one in self.project.declared if not one.marker or self._applies(one.marker)]
+        own = [one for one in here if one.name == name]
+        beside = next((one for other in related for one in here if one.name == other), Declared(name))
+        return own or [Declared("", group=beside.group, extra=beside.extra, member=beside.member)]
+
+    def _applies(self, marker: str) -> bool:
+        from ...requirements.entries import Target  # slow to import
+
+        try:
+            return Target(self.facts.python.version, self.host.system, self.host.machine).meets(marker)
+        except ValueError:
+            return False
+
+    def _line(self, requirement: Requirement, place: Declared, is_build: bool) -> Wanted | None:
+        """pip is told which packages to hold and which may move. A lock needs neither, unless a line binds it."""
+        installed, framework = self._version(requirement.name), self.facts.framework(wheels.framework_of(place.name))
+        for_cuda = framework.extras if framework and requirement.extras else ()
+        kept = (name_of(extra) for extra in place.extras if extra not in for_cuda)
+        extras = ",".join(dict.fromkeys(filter(None, [*kept, *requirement.extras.split(",")])))
+        line = requirement._replace(extras=extras)
+        loses_extra = not set(place.extras) <= set(extras.split(","))
+        if is_build or requirement.extras or not installed or not allows(requirement.specifier, installed):
+            return Wanted(line, place, anew=loses_extra or (is_build and bool(place.source)))
+        is_held = not requirement.specifier and bool(place.specifier) and not self._is_reinstall(requirement.name)
+        return Wanted(line, place, anew=True) if is_held else None
+
+    def _is_reinstall(self, name: str) -> bool:
+        return any(one.reinstall and name in map(name_of, one.requirements) for one in self.installs)
+
+    def _version(self, name: str) -> str:
+        """Of an installed package. One that is only known to require another has no known version."""
+        package, dependencies = self.facts.package(builds.distribution_of_conda(name)), self.facts.dependencies
+        stated = [one.installed for one in dependencies if one.name == name]
+        stated += ["0" for one in dependencies if one.package == name]
+        return package.version if package else next(iter(stated), "")
+
+    def _is_brought_by_another(self, name: str) -> bool:
+        """NVIDIA's wheels and a framework's plugins leave with the build that brought them."""
+        plugins = (one for own in self.facts.frameworks for one in description(own.name).editions if one.plugin)
+        own = {name for one in plugins for name in (one.distribution, *one.parts)}
+        if name.startswith(("nvidia-", "cuda-")) or name in own or not self.facts.package(name):
+            return False
+        return not self.project.declaring(name) or any(one.name == name for one in self.facts.dependencies)
+
+    def _reinstalled(self) -> Iterator[str]:
+        """What is damaged, and what loses files when the replaced packages go: cuDNN's wheels share theirs."""
+        for install in self.installs:
+            if install.reinstall or install.replaces:
+                yield from filter(None, map(name_of, install.requirements))
+            build = install.build if isinstance(install, InstallBuild) else None
+            for family, sharing in libraries.sharing_files().items() if build else ():
+                if build and not set(sharing).isdisjoint(install.replaces):
+                    yield libraries.pip_name(family, build.cuda)
+
+
+def _options(**values: str) -> tuple[str, ...]:
+    return tuple(word for name, value in values.items() if value for word in (f"--{name}", name_of(value)))
+
+
+def _grouped(wanted: Sequence[Wanted], options: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], list[Wanted]]:
+    groups: dict[tuple[str, ...], list[Wanted]] = {}
+    for one, own in zip(wanted, options):
+        groups.setdefault(own, []).append(one)
+    return groups
+
+
+class Uv(Manager):
+    name = "uv"
+
+    def commands(self) -> list[str]:
+        groups = _grouped(self.wanted, [self._place(one.place) for one in self.wanted])
+        adds = [(*place, *(one.text for one in wanted)) for place, wanted in groups.items()]
+        stale = [*self.removed, *(one.place for one in self.wanted if one.anew)]
+        removes = [self._uv("remove", "--frozen", *self._place(one), name_of(one.name)) for one in stale]
+        by_hand = [*self._sources(), *map(self._override, self.kept_out)]
+        if len(adds) == 1 and not (removes or by_hand or self.reinstalled or self._selection()):
+            return self._in_environment(self._uv("add", *["--no-sync"] * bool(self.facts.listing), *adds[0]))
+        edits = [*by_hand, *(self._uv("add", "--frozen", *add) for add in adds)]
+        lines = self.restoring(removes, [*edits, self._uv("lock")]) if removes or edits else []
+        if self.facts.listing:
+            return lines
+        # The new files are in place, and in uv's cache, before the old ones go.
+        again = [word for name in self.reinstalled for word in ("--reinstall-package", name)]
+        lines += self._sync(*again, *pip.past_uvs_cache(self.installs))
+        leaving = [name for name in self.leaving if self.facts.package(name)]
+        uninstall = self.run("pip", "uninstall", "--python", shell.interpreter(self.facts), *leaving)
+        return [*lines, uninstall, *self._sync(*again)] if leaving else lines
+
+    def _uv(self, verb: str, *arguments: str) -> str:
+        return self.run(verb, "--project", shell.path(self.project.folder), *arguments)
+
+    def _place(self, place: Declared) -> tuple[str, ...]:
+        return _options(package=place.member, group=place.group, optional=place.extra)
+
+    def _selection(self) -> list[str]:
+        """What a plain sync would leave as it is, though the lock has moved."""
+        chosen = [_options(extra=name) for name in self.project.installed_extras]
+        chosen += [_options(group=name) for name in self.project.installed_groups if name != "dev"]
+        members = ["--all-packages"] if any(one.member for one in self.project.declared) else []
+        return [*members, *(word for option in chosen for word in option)]
+
+    def _sync(self, *options: str) -> list[str]:
+        return self._in_environment(self._uv("sync", "--inexact", *self._selection(), *options))
+
+    def _in_environment(self, line: str) -> list[str]:
+        folder = self.project.environment
+        return shell.with_variable(self.host, "UV_PROJECT_ENVIRONMENT", folder, line) if folder else [line]
+
+    def _sources(self) -> Iterator[str]:
+        """`uv add --index` would open the index to every package."""
+        for address, names in self.by_index().items():
+            name, is_there = self.source_name(address)
+            table = [f'name = "{name}"', f'url = "{address}"', *['format = "flat"'] * address.endswith(".html")]
+            if not is_there:
+                yield manifest.add_table_to_list(
+                    self.facts, self.manifest, "tool.uv", "index", *table, "explicit = true"
+                )
+            sources = (f'{package} = {{ index = "{name}" }}' for package in names)
+            yield manifest.add_to_table(self.facts, self.manifest, "tool.uv.sources", *sources)
+
+    def _override(self, name: str) -> str:
+        return manifest.add_to_list(self.facts, self.manifest, "tool.uv", "override-dependencies", f'"{name}; {NEVER}"')
+
+
+class Poetry(Manager):
+    """Each of its commands leaves the manifest alone if it fails."""
+
+    name = "poetry"
+
+    def obstacle(self) -> Text | None:
+        return NO_OVERRIDE(name=self.kept_out[0]) if self.kept_out else super().obstacle()
+
+    def commands(self) -> list[str]:
+        if self.kept_out or not (self.wanted or self.removed):  # Poetry accepts a reinstall of the locked release
+            return pip.commands(self.facts, self.installs)
+        lines = []
+        for address in self.by_index():
+            name, is_there = self.source_name(address)
+            lines += [] if is_there else self._poetry("source", "add", "--priority=explicit", name, address)
+        for options, wanted in _grouped(self.wanted, list(map(self._place, self.wanted))).items():
+            # Given a bare name that it has already, it would do nothing.
+            bounded = (one.requirement._replace(specifier=one.requirement.specifier or ">=0") for one in wanted)
+            lines += self._poetry("add", "--lock", *options, *map(str, bounded))
+        for place in self.removed:
+            *before, remove = self._poetry("remove", "--lock", *_options(group=place.group), name_of(place.name))
+            lines += [*before, shell.may_fail(self.host, remove)]
+        if self.facts.listing:
+            return lines
+        selection = [word for name in self.project.installed_extras for word in _options(extras=name)]
+        selection += [word for name in self.project.installed_groups for word in _options(**{"with": name})]
+        install = self._poetry("install", "--no-root", *selection)
+        # It cannot reinstall. By then the new files are in its cache.
+        stale = pip.uninstall(self.facts, list(dict.fromkeys([*self.replaced, *self.reinstalled])))
+        return [*lines, *install, *stale, *install] if stale else [*lines, *install]
+
+    def _poetry(self, *arguments: str) -> list[str]:
+        """Poetry changes whichever environment is active."""
+        line = self.run("--no-interaction", "--directory", shell.path(self.project.folder), *arguments)
+        prefix = self.facts.python.prefix
+        return shell.with_variable(self.host, "VIRTUAL_ENV", prefix, line) if prefix else [line]
+
+    def _place(self, wanted: Wanted) -> tuple[str, ...]:
+        """`poetry add` writes the whole line again, so it must be told what the old one had."""
+        default = next((source.name for source in self.project.sources if not source.explicit), "pypi")
+        old = default if wanted.anew and wanted.requirement.specifier and wanted.place.source else wanted.place.source
+        source = self.source_name(wanted.address)[0] if wanted.address else old
+        markers = (f"--markers={wanted.place.marker}",) if wanted.place.marker else ()
+        return (*_options(group=wanted.place.group, optional=wanted.place.extra, source=source), *markers)
+
+
+class Pixi(Manager):
+    name = "pixi"
+
+    def obstacle(self) -> Text | None:
+        for address, names in self.by_index().items():
+            if address.endswith(".html"):  # it takes a page of links only for all packages at once
+                return SOURCE_BY_HAND(file=file_name(self.manifest), name=names[0], source=address)
+        return super().obstacle()
+
+    def commands(self) -> list[str]:
+        stale = [*self.removed, *(one.place for one in self.wanted if one.place.name and one.address)]
+        removes = [
+            self._pixi("remove", "--no-install", *self._place(one, one.conda), name_of(one.name)) for one in stale
+        ]
+        edits = []
+        for one in self.wanted:
+            if one.conda and one.requirement.name == "cuda-version" and self._has_build():
+                requirement = ("add", "cuda", str(major(one.requirement.version)), *_options(feature=one.place.group))
+                edits.append(
+                    self.run("workspace", "--manifest-path", self.manifest, "system-requirements", *requirement)
+                )
+        edits += [
+            *map(self._from_index, (one for one in self.wanted if one.address)),
+            *map(self._override, self.kept_out),
+        ]
+        plain = [one for one in self.wanted if not one.address]
+        groups = _grouped(plain, [self._place(one.place, one.conda) for one in plain])
+        adds = [
+            self._pixi("add", "--no-install", *place, *(str(one.requirement) for one in wanted))
+            for place, wanted in groups.items()
+        ]
+        environment = _options(environment=self.project.environment)
+        lines = self.restoring(removes, [*edits, *adds, self._pixi("lock")]) if removes or edits else adds
+        if self.facts.listing:
+            return lines
+        lines.append(self._pixi("install", *environment))
+        return [*lines, self._pixi("reinstall", *environment, *self.reinstalled)] if self.reinstalled else lines
+
+    def _pixi(self, verb: str, *arguments: str) -> str:
+        return self.run(verb, "--manifest-path", self.manifest, *arguments)
+
+    def _has_build(self) -> bool:
+        return any(isinstance(install, InstallBuild) for install in self.installs)
+
+    def _place(self, place: Declared, conda: bool) -> tuple[str, ...]:
+        return (*(() if conda else ("--pypi",)), *_options(feature=place.group))
+
+    def _table(self, name: str, feature: str = "") -> str:
+        keys = ["tool", "pixi"] if self.manifest.endswith("pyproject.toml") else []
+        return ".".join([*keys, *(["feature", name_of(feature)] if feature else []), name])
+
+    def _from_index(self, wanted: Wanted) -> str:
+        name, specifier = wanted.requirement.name, wanted.requirement.specifier
+        line = f'{name} = {{ version = "{specifier}", index = "{wanted.address}" }}'
+        return manifest.add_to_table(
+            self.facts, self.manifest, self._table("pypi-dependencies", wanted.place.group), line
+        )
+
+    def _override(self, name: str) -> str:
+        line = f'{name} = {{ version = "*", env-markers = "{NEVER}" }}'
+        return manifest.add_to_table(self.facts, self.manifest, self._table("pypi-options.dependency-overrides"), line)
+
+
+MANAGERS = {manager.name: manager for manager in (Uv, Poetry, Pixi)}
