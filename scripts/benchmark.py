@@ -30,6 +30,7 @@ from tests.images import large as large_images
 from tests.logs import large
 from tests.machines import A100, REPOSITORY, Machine, envcheck
 from tests.machines.software import Package, environment, library, paddle
+from tests.requirements.large import large_lock
 
 # A child starts with its parent's peak memory, so a small process has to start the one that is measured.
 MEASURE = """
@@ -183,6 +184,13 @@ class Rows:
     def more_pins(self) -> Row:
         jobs = (self._envcheck("--requirements", self._pins(count), "--target-gpu", "T4") for count in (2000, 200))
         return Row("`--requirements` with 200, then 2,000 pins", *jobs)
+
+    def larger_lock(self) -> Row:
+        def check(count: int) -> Job:
+            lock = large_lock(self._folder / f"project-{count}", count)
+            return self._envcheck("--requirements", lock, "--target-gpu", "RTX 5090", "--target-driver", "580")
+
+        return Row("A project that fails, with 200, then 2,000 locked packages", check(2000), check(200))
 
     def larger_image(self) -> Row:
         def image(count: int) -> Job:

@@ -18,7 +18,7 @@ from .entries import Chosen, ProjectFile, Target, option
 from .indexes import at_address, from_source, wheel_at
 from .manifests import Manifest
 from .poetry import specifier, table_entry
-from .pyproject import uv_conflicts
+from .pyproject import uv_conflicts, uv_defaults
 from .source import Source
 from .toml_file import Lines, Table, tables
 
@@ -42,8 +42,9 @@ def read_lock(kind: str, source: Source, manifest: Manifest | None) -> ProjectFi
     def listing(target: Target, chosen: Chosen) -> Listing:
         declared = manifest.listing(target, chosen) if manifest else Listing(manager=project.manager)
         by_name: dict[str, list[Listed]] = {}
+        sections = project.enabled(chosen) if format_ == "uv" else project.sections(chosen)  # uv's lock is flat
         with _whole(source, own):
-            for entry in locked(target, project.sections(chosen)):
+            for entry in locked(target, sections):
                 by_name.setdefault(entry.name, []).append(entry)
         stale = next((one for one in declared.entries if _is_stale(one, by_name.get(one.name, []))), None)
         if stale:  # the manager would lock again
@@ -157,7 +158,8 @@ def _in_uv(lock: Table, packages: Sequence[Table], own: Manifest) -> Callable[[T
     for kind, key in (("extra", "optional-dependencies"), ("group", "dev-dependencies")):
         for name, wanted in (item for root in roots for item in root.get(key, {}).items()):
             edges.setdefault(option(kind, name), []).extend(wanted)
-    own.choices, own.defaults, own.conflicts = list(edges)[1:], ["", "--group dev"], uv_conflicts(lock)
+    own.choices, own.conflicts = list(edges)[1:], uv_conflicts(lock)
+    own.defaults += uv_defaults(roots[0] if roots else {}, own.choices)  # a recent uv records them
     by_name: dict[str, list[int]] = {}
     for at, package in enumerate(packages):
         by_name.setdefault(package["name"], []).append(at)

@@ -30,6 +30,7 @@ class Manifest:
     defaults: list[str] = field(default_factory=lambda: [""])
     includes: dict[str, list[str]] = field(default_factory=dict)  # the sections that come with one
     conflicts: list[set[str]] = field(default_factory=list)  # of each set, only one can be installed
+    bound_sources: set[tuple[str, str]] = field(default_factory=set)  # uv's that hold only if the section is enabled
     files: list[tuple[str, str]] = field(default_factory=list)  # requirements files, each with its extra
 
     def entry(self, text: str, line: int, extra: str = "", group: str = "") -> Listed:
@@ -43,10 +44,14 @@ class Manifest:
     def from_index(self, entry: Listed, name: str) -> Listed:
         return replace(from_source(entry, self.addresses.get(name, "")), source=name)
 
-    def sections(self, chosen: Chosen) -> Chosen:
-        """All that are installed with these. A default one gives way to one that it conflicts with."""
+    def enabled(self, chosen: Chosen) -> Chosen:
+        """With the default sections. One of those gives way to a choice that it conflicts with."""
         rivals = {one for conflict in self.conflicts if conflict & chosen for one in conflict}
-        reached = [*chosen, *(one for one in self.defaults if one not in rivals)]
+        return chosen | {one for one in self.defaults if one not in rivals}
+
+    def sections(self, chosen: Chosen) -> Chosen:
+        """All that are installed: also those that the enabled ones take in."""
+        reached = list(self.enabled(chosen))
         for section in reached:
             reached += [one for one in self.includes.get(section, ()) if one not in reached]
         return frozenset(reached)
@@ -54,6 +59,11 @@ class Manifest:
     def listing(self, target: Target, chosen: Chosen) -> Listing:
         sections = self.sections(chosen)
         wanted = target.applying((one for one in self.entries if section_of(one) in sections), sections)
+        unbound = {(name, section) for name, section in self.bound_sources if section not in self.enabled(chosen)}
+        wanted = [
+            replace(one, source="", flavour="", only_there=False) if (one.name, section_of(one)) in unbound else one
+            for one in wanted
+        ]
         overrides = {entry.name: entry.specifier for entry in target.applying(self.overrides)}
         wanted = [replace(one, specifier=overrides[one.name]) if one.name in overrides else one for one in wanted]
         names = {entry.name for entry in wanted}

@@ -132,6 +132,8 @@ class PipReader:
         if len(self.addresses) >= MOST_INDEXES:
             raise InputError(f"{place}: over the limit of {MOST_INDEXES} indexes")
         if option == "--index-url":  # it drops every earlier index, the extra ones too
+            if any(index.flavour and index.option != "--find-links" for index in self._indexes):
+                self._remarks.append(Remark("index-dropped", detail=place))
             self._indexes = [index for index in self._indexes if index.option == "--find-links"]
         name = str(len(self.addresses))
         self.addresses[name] = address

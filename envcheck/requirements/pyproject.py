@@ -93,15 +93,22 @@ def _read_uv(manifest: Manifest, uv: Table, lines: Lines) -> None:
     for key, entries in (("constraint", manifest.constraints), ("override", manifest.overrides)):
         texts = (text for text in uv.get(f"{key}-dependencies", ()) if isinstance(text, str))
         entries += [manifest.entry(text, lines.of(f"{key}-dependencies", text)) for text in texts]
-    groups = uv.get("default-groups", ["dev"])
-    every_group = [choice for choice in manifest.choices if choice.startswith("--group")]
-    manifest.defaults += every_group if groups == "all" else [option("group", group) for group in groups]
+    manifest.defaults += uv_defaults(uv, manifest.choices)
     manifest.conflicts = uv_conflicts(uv)
     _read_uv_indexes(manifest, uv, lines)
     sources = {normalised(name): one if isinstance(one, list) else [one] for name, one in uv.get("sources", {}).items()}
     declared, manifest.entries = manifest.entries, []
     for entry in declared:
         manifest.entries += _from_uv_sources(manifest, entry, sources.get(entry.name, []))
+
+
+def uv_defaults(table: Table, choices: list[str]) -> list[str]:
+    groups = table.get("default-groups", ["dev"])
+    return [
+        one
+        for one in choices
+        if one.startswith("--group") and (groups == "all" or one.split()[1] in map(normalised, groups))
+    ]
 
 
 def uv_conflicts(table: Table) -> list[set[str]]:
@@ -129,6 +136,8 @@ def _from_uv_sources(manifest: Manifest, entry: Listed, sources: list[Table]) ->
     sources = [source for source in sources if _section(source) in ("", section_of(entry))]
     for source in sources:
         marked = replace(entry, marker=all_of(entry.marker, source.get("marker", "")))
+        if _section(source):
+            manifest.bound_sources.add((entry.name, _section(source)))
         if "index" in source:
             yield manifest.from_index(marked, source["index"])
         else:

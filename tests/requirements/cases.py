@@ -14,6 +14,7 @@ CASES = {
     "requirement-not-on-index": (f"-i^{CU118} torch==2.8.0", f"-i^{CU118} torch==2.7.1", "fail"),
     "index-not-named": ("torch==2.5.1+cu118", f"-i^{CU118} torch==2.5.1+cu118", "pass"),
     "index-option-ignored": (f"torch==2.5.1^-i^{CU118}", f"torch==2.5.1 -i^{CU118}", "pass"),
+    "index-dropped": (f"--extra-index-url^{CU118} -i^file:///mirror torch==2.5.1", f"-i^{CU118} torch==2.5.1", "pass"),
     "installers-differ": (f"--extra-index-url^{CU118} torch", f"--extra-index-url^{CU118} torch==2.7.1", "pass"),
     "only-index-is-vendors": (f"-i^{CU118} torch==2.7.1 gradio", f"-i^{CU118} torch==2.7.1 numpy", "pass"),
     "wheel-for-other-platform": (WHEEL.format("cp310-cp310"), WHEEL.format("cp311-cp311"), "fail"),

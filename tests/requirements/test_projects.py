@@ -133,7 +133,8 @@ def test_without_a_gpu_build_by_default_the_best_way_counts(tmp_path):
     result = judged_project(tmp_path, {"pyproject.toml": UV_GROUPS}, **RTX)
     assert (result.verdict, rows(result)) == ("pass", {"uv sync --group gpu --no-group cpu": "pass", "uv sync": ""})
     assert judged_project(tmp_path, named=["--group cpu"]).verdict == "fail"
-    assert judged_project(tmp_path, named=["--group all"], **RTX).verdict == "pass"
+    # uv binds a source to the group that is named, not to one that it includes.
+    assert judged_project(tmp_path, named=["--group all"]).facts.framework("torch").cuda == "12.6"
     with pytest.raises(InputError, match="no --extra gpu; it has --group cpu, --group gpu"):
         judged_project(tmp_path, named=["--extra gpu"])
 

@@ -139,6 +139,23 @@ _REMARKS = (
         Text("The verdict is for what pip would install without it.", "结论针对 pip 忽略该选项后安装的版本。"),
     ),
     Rule(
+        "index-dropped",
+        "python-package",
+        WARNING,
+        Text(
+            "at {detail}, --index-url makes pip forget the vendor's index",
+            "{detail} 处的 --index-url 会让 pip 丢弃之前的厂商索引",
+        ),
+        Text(
+            "Put it first, and name the others with --extra-index-url.",
+            "请把它放在最前面，其余索引用 --extra-index-url 指定。",
+        ),
+        Text(
+            "The verdict is for pip. uv keeps the earlier index, or refuses.",
+            "结论以 pip 为准。uv 会保留之前的索引，或者报错。",
+        ),
+    ),
+    Rule(
         "wheel-for-other-platform",
         "python-package",
         ERROR,
@@ -235,7 +252,7 @@ def check_ways(facts: Facts) -> Iterator[Draft]:
         return
     ways = first, *others = facts.listing.ways
     yield WAYS.found("ways", evidence=map(_row, ways), command=first.command, count=len(ways))
-    for way in (way for way in others if way.verdict == "fail"):
+    for way in (way for way in others if way.verdict == "fail" and not {*way.codes} <= {*first.codes}):
         yield OTHER_WAY_FAILS.found(way.command, command=way.command, codes=", ".join(way.codes))
     passing = [way for way in others if way.verdict == "pass" and way.can_replace]
     # For an extra that fails, another extra is the nearer choice.
