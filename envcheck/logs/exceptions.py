@@ -6,14 +6,15 @@ import re
 from collections import deque
 
 from ..facts import Event, Quote
+from ..tables import messages
 from .passage import Passage
 
-KEPT = 4  # the last ones: they ended the program
+KEPT = 6  # the last ones: they ended the program
 LOOKED_AT = 64  # every rank of a job prints the same ones
 ENDING = re.compile(r"E(?:rror|xception)(?=:|[ ]*$)|cv2\.error(?=:)", re.MULTILINE)
 NAME = re.compile(r"[A-Z][A-Za-z]{0,40}\Z")
 FRAME = re.compile(
-    r'File "([^"]{1,300})", line|File (\S{1,300}\.py):[0-9]|^(\S{1,300}\.py)(?: in |[ ]*$)'
+    r'(?:File |^)"([^"]{1,300})", line|\[(/\S{1,300}\.py)\]\(|File (\S{1,300}\.py):[0-9]|^(\S{1,300}\.py)(?: in |[ ]*$)'
     r"|(Cell In ?\[|<ipython-input)",
     re.MULTILINE,
 )
@@ -84,16 +85,27 @@ def _quoted_frames(passage: Passage, end: int) -> tuple[Quote, ...]:
 def _origin(frames: list[str], message: str) -> dict[str, str]:
     """`place` is that of the innermost frame: "own", "package", or empty if none is shown.
 
-    `raiser` is the innermost installed package, and `caller` the one that led there.
+    `raiser` is the innermost package, installed or `cloned`, and `caller` the one that led there.
     """
-    origin = {"place": "" if not frames else "package" if INSTALLED.search(frames[-1]) else "own"}
-    packages = [found[1] for found in map(PACKAGE.search, reversed(frames)) if found]
+    packages = [name for name in map(_package, reversed(frames)) if name]
+    is_installed = frames and INSTALLED.search(frames[-1])
+    is_cloned = frames and not is_installed and _package(frames[-1])
+    origin = {"place": "package" if is_installed or is_cloned else "own" if frames else ""}
     if origin["place"] == "package":
         origin.update(zip(("raiser", "caller"), dict.fromkeys(packages)))
+    clones = {_package(path) for path in frames if not INSTALLED.search(path)}
+    cloned = [name for name in (origin.get("raiser"), origin.get("caller")) if name and name in clones]
+    if cloned:
+        origin["cloned"] = cloned[0]
     module = MODULE.search(message)
     if module and _is_shadowed(module[1], frames, message):
         origin["shadowed"] = module[1]
     return origin
+
+
+def _package(path: str) -> str:
+    installed = PACKAGE.search(path)
+    return installed[1] if installed else messages.toolkit_in(re.split(r"[/\\]+", path))
 
 
 def _is_shadowed(module: str, frames: list[str], message: str) -> bool:

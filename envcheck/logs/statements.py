@@ -34,6 +34,8 @@ def _events(signature: str, expression: re.Pattern[str], passage: Passage) -> li
     for match in expression.finditer(passage.text):
         values = {name: value for name, value in match.groupdict().items() if value}
         key = tuple(value.lower() for value in values.values())
+        if "folder" in values and values["folder"] not in passage.shown[match.start() : match.end()]:
+            continue  # it holds a character that the search reads as another
         if key not in variants and (signature != "says-gpu" or "series" in values or gpus.find(values["name"])):
             variants[key] = Event(signature, passage.quote(*match.span()), values)
             if len(variants) == VARIANTS:

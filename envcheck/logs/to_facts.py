@@ -60,8 +60,7 @@ def _interpreter(log: Log) -> str:
 
 def _host(log: Log) -> Host:
     # What the program printed outranks the systems that its author names: many have tried it on two.
-    on_linux = any(folder.startswith("/") for folder in log.values("says-interpreter", "folder"))
-    on_linux = on_linux and not log.all("says-exporting-stack")
+    on_linux = bool(log.values("says-linux", "printed")) and not log.all("says-exporting-stack")
     printed = bool(log.values("says-windows", "printed"))
     wsl = bool(log.all("says-wsl")) and (on_linux or not printed)
     windows = not wsl and (printed or bool(log.all("says-windows") and not on_linux))
@@ -85,8 +84,10 @@ def _driver(log: Log) -> Driver:
 
 
 def _gpus(log: Log) -> tuple[Gpu, ...]:
-    """What a framework saw outranks the cards that the text merely names."""
+    """What a framework saw outranks the cards that the text merely names, and a card that works is not the subject."""
     named = [product for product in map(gpus.find, log.values("says-gpu", "name")) if product]
+    working = {product.capability for product in map(gpus.find, log.values("says-gpu-works", "name")) if product}
+    named = [product for product in named if product.capability not in working] or named
     series = [product for product in map(gpus.find, _of_series(log)) if product]
     cards: dict[str, str] = {}  # capability: id
     for event in log.all("paddle-banner", "paddle-archs", "torch-gpu") or log.all("says-capability"):

@@ -161,3 +161,15 @@ def is_distribution(name: str) -> bool:
 def supplier(module: str) -> str:
     """The distribution that installs a module. Empty for one beyond the table."""
     return str(load("messages/packages")["suppliers"].get(module, ""))
+
+
+def toolkit_in(path: Sequence[str]) -> str:
+    """The toolkit that a file belongs to, by the folders of its clone. Empty for anyone else's code."""
+    toolkits = load("messages/packages")["toolkits"]
+    names = [toolkits[folder].replace("*", inside) for folder, inside in zip(path, path[1:]) if folder in toolkits]
+    return str(names[-1]) if names else ""
+
+
+def is_common_symptom(break_id: str) -> bool:
+    """Whether other faults than this known break print the same words."""
+    return break_id in load("messages/packages")["common_symptoms"]

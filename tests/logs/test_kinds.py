@@ -16,7 +16,14 @@ ERROR_3 = "CUDA failure 3: initialization error\n"
 NO_OPERATOR = "NotImplementedError: No operator found for `memory_efficient_attention_forward` with inputs:\n"
 IN_SITE = "/env/lib/python3.11/site-packages/"
 
-LINUX_ONLY = ("stub-driver", "compat-unsupported", "jax-library-failed", "libraries-outdated", "no-libcuda-to-link")
+LINUX_ONLY = (
+    "image-brings-libcuda",
+    "stub-driver",
+    "compat-unsupported",
+    "jax-library-failed",
+    "libraries-outdated",
+    "no-libcuda-to-link",
+)
 
 KINDS = [
     (

@@ -29,6 +29,11 @@ def shows(row):
     )
 
 
+def signs_of(row):
+    conditions = (*row.signs, *row.beside, *row.unless, *row.on)
+    return [sign.lstrip("!").partition("+")[0] for condition in conditions for sign in condition.split()]
+
+
 def start_of(text):
     """Up to its first placeholder."""
     return text.en.partition("{")[0]
@@ -62,7 +67,7 @@ def test_every_name_in_a_row_is_known():
 
     sources = {source["key"] for source in load("sources")["sources"]}
     for row in ROWS:
-        assert all(map(is_sign, [*row.signs, *row.beside, *row.unless, *row.on])), row.id
+        assert all(map(is_sign, signs_of(row))), row.id
         assert {*row.explained_by} <= {*CAUSES, *all_rules()}, row.id
         assert row.cause in ("", *CAUSES) and row.confidence in ("certain", "likely", "possible"), row.id
         assert {one.fix_of for one in (row.advice, *row.on.values())} <= {"", *advice.WORKED_OUT, *all_rules()}
@@ -71,7 +76,7 @@ def test_every_name_in_a_row_is_known():
 
 
 def test_every_tag_and_clue_is_used():
-    named = {name for row in ROWS for name in (*row.signs, *row.beside, *row.unless, *row.on)}
+    named = {name for row in ROWS for name in signs_of(row)}
     clues = {row.id for row in ROWS if not (row.code or row.tags or row.ask or row.id.endswith("-number"))}
     assert [name for name in TAGS | clues if name not in named and f'"{name}"' not in CODE] == []
 

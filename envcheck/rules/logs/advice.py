@@ -15,7 +15,7 @@ from ...fixes.steps import fix_of
 from ...tables import builds, cuda, gpus
 from ...tables.breaks import Releases
 from ...tables.libraries import soname_suffix
-from ...tables.messages import Message, all_messages, usual
+from ...tables.messages import Advice, Message, all_messages, usual
 from ...tables.versions import older
 from ...text import Text, joined
 from . import libraries
@@ -49,6 +49,17 @@ OR_IMAGE = Text(
     "often serves too.",
     "也可以改用与 nvidia-smi 所示 CUDA 对应的镜像。主版本相同时，加上 `-e NVIDIA_DISABLE_REQUIRE=1` 通常也可行。",
 )
+IN_PLACE = Text(
+    "The usual cure, {cure}, is in place by this log. Make sure that it reaches the process that failed: another "
+    "shell, container or Python does not have it.",
+    "通常的解决办法是 {cure}，而日志显示它已经生效。请确认出错的进程确实用到了它：其他终端、容器或 Python 中并没有。",
+)
+OTHER_NVCC = Text(
+    "CUDA {cuda}, which the log names, knows {sm}, so an older compiler ran. Point CUDA_HOME at that toolkit, put its "
+    "bin folder first on PATH, and delete the build's cache.",
+    "日志中的 CUDA {cuda} 支持 {sm}，说明实际运行的是更旧的编译器。请让 CUDA_HOME 指向该 Toolkit，"
+    "把其 bin 目录放到 PATH 最前面，并删除编译缓存。",
+)
 OR_BUILD = Text("Or keep the driver:", "也可以保留现有驱动：")
 
 
@@ -67,7 +78,11 @@ def placeholders(view: LogView, row: Message, events: list[Event]) -> dict[str, 
 
 
 def of_row(view: LogView, row: Message, events: list[Event], general: Text) -> Fix:
-    advice = next((advice for sign, advice in row.on.items() if view.has(sign)), row.advice)
+    advice = next((advice for sign, advice in row.on.items() if view.holds(sign)), row.advice)
+    tried = _in_place(view, advice)
+    if tried and "in-place" not in row.on:
+        return Fix(IN_PLACE(cure=joined(tried)))
+    advice = row.on["in-place"] if tried else advice
     values = placeholders(view, row, events)
     worked_out = install(view, Releases.parse(advice.release)) if advice.release else NONE
     if advice.fix_of:
@@ -78,6 +93,18 @@ def of_row(view: LogView, row: Message, events: list[Event], general: Text) -> F
     if advice.install and row.code == "log-package-versions" and not advice.fix:
         own = INSTALL(requirements=joined(advice.install))
     return Fix(own(**values), worked_out, *view.steps(advice))
+
+
+def _in_place(view: LogView, advice: Advice) -> list[str]:
+    """The advice's settings and requirements, if the log shows that all of them are already so."""
+    exported = [command.partition(" ")[2] for command in advice.linux_commands if command.startswith("export ")]
+    there = {"{name}={value}".format(**event.values) for event in view.all("says-setting")}
+    for wanted in (Releases.parse(requirement) for requirement in advice.install if not advice.uninstall):
+        package = view.facts.package(wanted.name)
+        if package and wanted.limits[:1] in ("<", ">", "=") and wanted.holds(package.version):
+            there.add(str(wanted))
+    cure = [*advice.set, *exported, *advice.install]
+    return cure if there.issuperset(cure) else []
 
 
 def of_clue(view: LogView, sign: str, general: Text) -> Fix:
@@ -157,6 +184,8 @@ def _toolkit_for_card(view: LogView, values: dict[str, Any]) -> Fix:
     arch, nvcc = gpus.architecture(capability), _nvcc(view)
     if arch.last_toolkit and (not nvcc or older(arch.last_toolkit, nvcc)):
         return Fix(OLDER_NVCC(cuda=arch.last_toolkit, sm=gpus.sm(capability)))
+    if arch.first_toolkit and nvcc and not older(nvcc, arch.first_toolkit):
+        return Fix(OTHER_NVCC(cuda=nvcc, sm=gpus.sm(capability)))
     return Fix(NEWER_NVCC(cuda=arch.first_toolkit, sm=gpus.sm(capability))) if arch.first_toolkit else NONE
 
 

@@ -53,9 +53,8 @@ def _framework_serves_card(view: LogView) -> bool:
     framework = view.facts.framework(view.framework)
     if not (framework and view.gpu):
         return False
-    build = builds.known(framework)
-    if framework.declared_archs or build:
-        return _serves(framework.declared_archs or (build.archs if build else ()), view.gpu.capability) == "native"
+    if view.serves(view.gpu):
+        return view.serves(view.gpu) == "native"
     # Paddle's self-test also passes on a card that it has no code for, so the builds of its CUDA must agree.
     alike = [build for build in builds.all_builds(framework.name) if build.cuda == framework.cuda]
     return view.has("self-test-passed") and any(_serves(one.archs, view.gpu.capability) == "native" for one in alike)
@@ -73,7 +72,7 @@ def warns_wrongly(view: LogView) -> bool:
 
 
 def _build_for_card(view: LogView, name: str) -> Fix | None:
-    if name in builds.FRAMEWORKS and view.gpu:
+    if name in builds.FRAMEWORKS and view.cards:
         return another_build(view, name)
     by_card = messages.advice_by_card(name)
     return Fix(by_card, WHICH_CARD, ASK_CARD) if by_card else None
@@ -149,7 +148,7 @@ def toolkit_predates_card(view: LogView) -> list[Draft]:
         "says-cuda",
         "says-gpu",
         confidence=LIKELY if is_firm else POSSIBLE,
-        fix=_build_for_card(view, view.framework) if view.gpu else None,
+        fix=_build_for_card(view, view.framework),
         card=view.card,
         cuda=toolkit,
         first=first,

@@ -55,9 +55,11 @@ OWN_OUTPUT = Text(
     "这是 envcheck 自己的输出，而不是日志。已保存的报告可用 `envcheck replay` 打开。",
 )
 SETTLE = Text(
-    "To settle it, run `envcheck` where the program ran, or pass the whole log with the output of nvidia-smi and "
-    "`pip list`.",
-    "如需得出结论，请在程序运行的环境中执行 `envcheck`，或提供完整日志以及 nvidia-smi 和 `pip list` 的输出。",
+    "To settle it, run `{command}` where the program ran.", "如需得出结论，请在程序运行的环境中执行 `{command}`。"
+)
+ON_EACH_NODE = Text(
+    "To check the nodes and their links, put `envcheck cluster --` before the launch command on each node.",
+    "如需检查各节点及其间的连接，请在每个节点的启动命令前加上 `envcheck cluster --`。",
 )
 
 
@@ -88,7 +90,9 @@ def annotate(drafts: list[Draft], facts: Facts) -> list[Draft]:
     # Beside a failure that nothing explains, a lone "harmless" would read as the answer.
     if all(draft.severity == NOTE for draft in kept) and view.has("failed"):
         return []
-    return [draft if draft.severity == NOTE or draft.code == BUG.code else _with_confirmation(draft) for draft in kept]
+    return [
+        draft if draft.severity == NOTE or draft.code == BUG.code else _with_confirmation(draft, view) for draft in kept
+    ]
 
 
 def _concerns_this_run(draft: Draft, view: LogView) -> bool:
@@ -160,7 +164,9 @@ def firmest(drafts: list[Draft]) -> list[Draft]:
     return [draft for draft in drafts if not firm or draft not in leads or names & {*draft.explained_by}]
 
 
-def _with_confirmation(draft: Draft) -> Draft:
+def _with_confirmation(draft: Draft, view: LogView) -> Draft:
+    if draft.code == "log-ranks-cannot-connect" or (draft.cause == "multi-gpu-comm" and view.has("several-machines")):
+        return draft._replace(fix=sentences(draft.fix, ON_EACH_NODE))
     command = "envcheck --deep" if draft.cause in ("multi-gpu-comm", "hardware-fault", "toolchain") else "envcheck"
     sentence = RULE_OUT if draft.cause in PROGRAM_CAUSES else CONFIRM
     return draft._replace(fix=sentences(draft.fix, sentence(command=command)))
@@ -202,6 +208,11 @@ def open_question(facts: Facts) -> Iterator[Text]:
             yield OWN_OUTPUT
             continue
         shows = NO_RESULTS if all(event.signature == "wrong-results" for event in view.failures) else NO_CAUSE
-        seen = shows(line=view.quoted(view.failures, 1)[0]) if view.failures else NO_FAILURE
+        seen = (
+            shows(line=view.quoted([*view.all("vague"), *view.raised[::-1], *view.failures], 1)[0])
+            if view.failures
+            else NO_FAILURE
+        )
         asks = [row.ask for row in messages.all_messages() if row.ask and view.has(row.id)]
-        yield sentences(seen, *(asks[:1] if view.troubled else []), SETTLE)
+        usual = ON_EACH_NODE if view.has("several-machines") else SETTLE(command="envcheck")
+        yield sentences(seen, asks[0] if asks and view.troubled else usual)

@@ -9,11 +9,12 @@ from ...findings import FAMILY, Draft
 from ...tables import messages
 from ...tables.messages import Message
 from ..weigh import BUG
-from . import advice, build, cudnn, exceptions, libraries, memory, packages
+from . import advice, build, cudnn, exceptions, installing, libraries, memory, packages
 from .log_view import INFERRED, MESSAGE_LINES, POSSIBLE, RULES, LogView
 
 FINDERS = (
-    packages.modules, packages.ahead_of_paddle, build.architecture, build.toolkit_predates_card,
+    packages.modules, packages.release_that_worked, installing.not_found, packages.ahead_of_paddle,
+    build.architecture, build.toolkit_predates_card,
     build.number_format, build.idle_card, libraries.missing, libraries.conflicts, cudnn.another_cudnn,
     memory.gpu_memory, memory.host_memory, exceptions.last_exception,
 )  # fmt: skip
@@ -64,7 +65,7 @@ def _draft(view: LogView, row: Message) -> list[Draft]:
 
 def _worded(view: LogView, row: Message) -> list[Draft]:
     events = _events(view, row)
-    if not events or (row.beside and not view.has(*row.beside)) or view.has(*row.unless):
+    if not events or (row.beside and not view.has(*row.beside)) or any(map(view.holds, row.unless)):
         return []
     values, rule = advice.placeholders(view, row, events), RULES[row.code]
     return view.report(
@@ -86,7 +87,8 @@ def _events(view: LogView, row: Message) -> list[Event]:
     if "family" in row.tags:
         events = [event for event in view.unknown_failures if event.signature == row.id]
         return [event for event in events if not libraries.is_optional(event.values.get("library", ""))]
-    return (view.fatal if "only-if-fatal" in row.tags else view.all)(row.id, *row.signs)
+    events = (view.fatal if "only-if-fatal" in row.tags else view.all)(row.id, *row.signs)
+    return [event for event in events if "caught" not in event.values]
 
 
 def _only_warned(view: LogView, events: list[Event]) -> bool:

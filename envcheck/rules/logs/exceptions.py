@@ -13,6 +13,14 @@ from . import packages
 from .log_view import FRAMEWORKS, LIKELY, POSSIBLE, RULES, LogView
 
 IN_PROGRAM = "log-python-exception"
+IN_PACKAGE = Text("`{name}` failed in its own code ({kind})", "`{name}` 在其自身代码中出错（{kind}）")
+IF_IT_STAYS = Text(
+    "If the error stays, check the settings that you give it, and report the traceback to that project.",
+    "若错误依旧，请检查传给它的设置，并把回溯反馈给该项目。",
+)
+OR_GO_BACK = Text(
+    "If the error stays, go back to the releases from before the upgrade.", "若错误依旧，请退回升级前的版本。"
+)
 IF_RIGHT = Text("If they are right, the fault lies in a package.", "若它们没有问题，则问题在软件包。")
 
 # Wherever these are raised, they come from data, files or settings.
@@ -20,6 +28,8 @@ OF_DATA = re.compile(
     r"(Unicode\w+|JSONDecode|FileNotFound|FileExists|Permission|IsADirectory|NotADirectory|Scanner|Parser|Unpickling"
     r"|ZeroDivision|Recursion|HFValidation|InvalidArgument|OutOfRange|LinAlg|Connection|HTTP|URL|SSL|Proxy)Error"
 )
+# A package raises these where it has met a case that it was not written for.
+OF_PACKAGE = ("AssertionError", "NotImplementedError", "RuntimeError")
 # Within a package, these may also be a clash of versions or its own check of the machine.
 OF_CODE = re.compile(r"(Key|Index|Name|UnboundLocal|Type|Value|Attribute|Assertion|Syntax|Indentation|Overflow)Error")
 
@@ -40,7 +50,7 @@ def _owning_package(event: Event) -> str:
 def _blames_program(event: Event) -> str:
     """How sure that is. Empty if it does not."""
     kind, own = event.values["kind"], event.values["place"] == "own"
-    if OF_DATA.fullmatch(kind) or kind == "cv2.error" or event.values.get("errno") == "28":
+    if OF_DATA.fullmatch(kind) or kind == "cv2.error":
         return LIKELY
     if "passed_on" in event.values:
         return ""
@@ -72,12 +82,25 @@ def _by_class(view: LogView) -> list[Draft]:
         return packages.skew(view, last, owner, user, confidence=LIKELY, origin=EXCEPTION)
     if _blames_packages(last) and raiser and caller:
         return packages.skew(view, last, raiser, caller, confidence=LIKELY, origin=EXCEPTION)
-    upgrade = packages.upgrade(view, raiser)
     if _blames_packages(last):
-        details: dict[str, Any] = {"message": packages.SOME_PACKAGE, "fix": upgrade, "origin": EXCEPTION}
-        return view.report(packages.VERSIONS, last, confidence=POSSIBLE, **details)
+        fix = packages.upgrade(view, last, raiser)
+        return view.report(
+            packages.VERSIONS, last, confidence=POSSIBLE, message=packages.SOME_PACKAGE, fix=fix, origin=EXCEPTION
+        )
+    details: dict[str, Any] = {"kind": last.values["kind"], "origin": EXCEPTION}
+    owner = next((name for name in (raiser, caller) if name not in FRAMEWORKS), "")
+    upgrade = packages.upgrade(view, last, owner)
     confidence = "" if "of_stack" in last.values else _blames_program(last)
+    # A clone's user edits its settings and feeds it data all day. An installed package should cope with both.
+    is_vague = not {"of_data", "cloned", "of_stack", "passed_on"} & {*last.values}
+    is_own_fault = upgrade and owner == raiser and is_vague and last.values["kind"] in OF_PACKAGE
+    is_new = upgrade and view.has("after-upgrade") and confidence != LIKELY and "passed_on" not in last.values
+    if (is_own_fault or is_new) and not view.outlived(last):
+        fix = Fix(upgrade, OR_GO_BACK if is_new else IF_IT_STAYS)
+        return view.report(
+            packages.VERSIONS, last, confidence=POSSIBLE, message=IN_PACKAGE, fix=fix, name=owner, **details
+        )
     if not confidence:
         return []
     fix = Fix(RULES[IN_PROGRAM].fix, IF_RIGHT, upgrade) if upgrade and confidence == POSSIBLE else None
-    return view.report(IN_PROGRAM, last, confidence=confidence, fix=fix, kind=last.values["kind"], origin=EXCEPTION)
+    return view.report(IN_PROGRAM, last, confidence=confidence, fix=fix, **details)

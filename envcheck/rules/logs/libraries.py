@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from ...facts import Event, Framework, Need
 from ...findings import NOTE, Draft, Fix, Manual
-from ...fixes import shell
 from ...fixes.actions import Install, SetInShell
 from ...fixes.steps import fix_of
 from ...fixes.supply import supply as supply_needs
@@ -94,8 +93,7 @@ def supply(view: LogView, name: str, *others: str) -> Fix:
         return system
     fix = _from_nvidia(view, [one for one in (name, *others) if libraries.pip_component(libraries.family_of(one))])
     usual = sentences(RULES["log-library-missing"].fix(variable=view.library_path), _link(name, family))
-    find = None if view.has("windows") else Manual(f"find / -name {shell.quote(name + '*')} 2>/dev/null")
-    return fix or Fix(usual, find)
+    return fix or Fix(usual)
 
 
 def cudnn_file(view: LogView, number: int, by_paddle: bool) -> str:

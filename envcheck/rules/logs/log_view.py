@@ -11,9 +11,10 @@ from ...facts.software import normalised
 from ...findings import EXCEPTION, FAMILY, MESSAGE, WARNING, Action, Draft, Manual, Rule
 from ...fixes import shell
 from ...fixes.actions import Install, SetInShell
+from ...queries import architectures
 from ...tables import builds, cuda, gpus, messages
 from ...tables.versions import major, older, parts
-from ...text import Text
+from ...text import SEMICOLON, Text, joined
 from .classify import classified
 
 CERTAIN = "certain"  # the message has one meaning
@@ -32,6 +33,7 @@ LINE = Text("{log}line {number}: {text}", "{log}第 {number} 行：{text}")
 NAME = Text("{name}", " {name} ")  # Chinese sets a Latin name off with spaces
 THE_CARD = Text("this GPU", "该 GPU ")
 NAMED_CARD = Text("this GPU ({name})", "该 GPU（{name}）")
+ONE_OF_CARDS = Text("one of these GPUs ({name})", "这些 GPU 之一（{name}）")
 
 
 class LogView:
@@ -47,6 +49,10 @@ class LogView:
 
     def has(self, *signs: str) -> bool:
         return bool(self.all(*signs)) or not self.circumstances.isdisjoint(signs)
+
+    def holds(self, condition: str) -> bool:
+        """Whether the log shows each sign of "a b !c", and none that has a `!`."""
+        return all(self.has(sign.lstrip("!")) != sign.startswith("!") for sign in condition.split())
 
     def fatal(self, *signs: str) -> list[Event]:
         return [event for event in self.all(*signs) if not self.outlived(event)]
@@ -114,9 +120,14 @@ class LogView:
 
     @cached_property
     def raised(self) -> list[Event]:
-        """The uncaught exceptions that say something of their own, rather than pass another on."""
+        """The uncaught exceptions that say something of their own, rather than pass another on.
+
+        Behind a known wrapper, such as an engine that failed to start, the first one is the cause.
+        """
         events = self._uncaught("exception")
-        return [event for event in events if event.values["place"] != "launcher" and "chained" not in event.values]
+        own = [event for event in events if event.values["place"] != "launcher" and "chained" not in event.values]
+        first = [event for event in own if "passed_on" not in event.values]
+        return first[:1] if first and self.all("passed-on") else own
 
     def _uncaught(self, sign: str) -> list[Event]:
         return [event for event in self.all(sign) if not self._was_caught(event)]
@@ -197,17 +208,28 @@ class LogView:
         alike = [build for build in found if not toolkit or major(build.cuda) == major(toolkit)]
         return same or (alike if release else [])
 
+    @cached_property
+    def cards(self) -> list[Gpu]:
+        """One of each kind: those that the framework's build has no code for, or else all."""
+        cards = list({gpu.capability: gpu for gpu in self.facts.visible_gpus if gpu.capability}.values())
+        return [gpu for gpu in cards if self.serves(gpu) == "none"] or cards
+
+    def serves(self, gpu: Gpu) -> str:
+        """How the framework's build does. Empty if the log does not say which build it is."""
+        framework = self.facts.framework(self.framework)
+        build = builds.known(framework) if framework else None
+        archs = (framework.declared_archs if framework else ()) or (build.archs if build else ())
+        return architectures.serves(architectures.declared(archs), gpu.capability).kind if archs else ""
+
     @property
     def gpu(self) -> Gpu | None:
-        """The card, if there is only one kind."""
-        cards = {gpu.capability: gpu for gpu in self.facts.visible_gpus if gpu.capability}
-        return next(iter(cards.values())) if len(cards) == 1 else None
+        """The card, if only one kind is in question."""
+        return self.cards[0] if len(self.cards) == 1 else None
 
     @property
     def card(self) -> Text:
-        if not self.gpu:
-            return THE_CARD
-        return NAMED_CARD(name=", ".join(filter(None, (self.gpu.name, gpus.sm(self.gpu.capability)))))
+        names = [", ".join(filter(None, (gpu.name, gpus.sm(gpu.capability)))) for gpu in self.cards]
+        return (ONE_OF_CARDS if names[1:] else NAMED_CARD)(name=joined(names, SEMICOLON)) if names else THE_CARD
 
     def steps(self, advice: messages.Advice) -> list[Action]:
         """A row's commands, for this log's Python and shell."""
@@ -229,7 +251,11 @@ class LogView:
 
 
 def _is(event: Event, *signs: str) -> bool:
-    return event.signature in signs or any(tag in signs for tag in messages.tags(event.signature))
+    if event.signature in signs or any(tag in signs for tag in messages.tags(event.signature)):
+        return True
+    # A sign such as "exception+errno=13+in_home" also asks for values.
+    wanted = (sign.split("+")[1:] for sign in signs if sign.startswith(event.signature + "+"))
+    return any({*marks} <= {*event.values, *map("=".join, event.values.items())} for marks in wanted)
 
 
 def _overlap(one: Quote, other: Quote) -> bool:
@@ -260,6 +286,6 @@ def _survived(event: Event, log: Log) -> bool:
 
 
 def _is_new_exception(event: Event) -> bool:
-    if event.signature != "exception" or "chained" in event.values or event.values["place"] in ("", "launcher"):
+    if event.signature != "exception" or {"chained", "passed_on"} & {*event.values}:
         return False
-    return event.values["kind"] not in RERAISED
+    return event.values["place"] not in ("", "launcher") and event.values["kind"] not in RERAISED

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...facts import Event
 from ...facts.software import normalised
-from ...findings import Draft, Fix, Manual
+from ...findings import FAMILY, Draft, Fix, Manual
 from ...tables import breaks, builds, messages
 from ...tables.breaks import Break, Releases
 from ...tables.versions import major, older, short
@@ -40,6 +40,18 @@ FRAMEWORK_SKEW = Text(
 UPGRADE = Text(
     "Upgrade `{name}`, and give it the releases of its framework and other requirements that it names.",
     "请升级 `{name}`，并为它安装其要求的框架及其他依赖版本。",
+)
+UPDATE_CLONE = Text(
+    "Update your clone of `{name}` (git pull), and install the requirements that it names.",
+    "请更新你克隆的 `{name}`（git pull），并安装它所列出的依赖。",
+)
+WORKED = Text(
+    "by the report, it works with `{name}` {version} and fails with another release",
+    "据报告，`{name}` {version} 可以正常运行，换用其他版本则失败",
+)
+GO_BACK = Text(
+    "Go back to `{name}` {version}, until a later release mends this.",
+    "请退回 `{name}` {version}，直到后续版本修复此问题。",
 )
 INSTALLED = Text("the installed one", "的当前版本")
 TOOLKIT = Text("the toolkit", "套件")
@@ -100,10 +112,10 @@ def _break_shown(view: LogView, event: Event) -> Break | None:
         for row in rows
         if row.other.name in normalised(f"{symptom} {event.values.get('file_package')}") and not row.system
     ]
-    agree = len({row.cure for row in named}) == 1
-    if not agree or not named[0].cure or named[0].cure.name != named[0].other.name:
-        return None
-    return named[0]._replace(package=Releases(breaks.ANY))
+    if len({row.cure for row in named}) == 1 and named[0].cure and named[0].cure.name == named[0].other.name:
+        return named[0]._replace(package=Releases(breaks.ANY))
+    is_unique = sum(row.symptom == symptom for row in breaks.all_breaks()) == 1 and not view.has("exact")
+    return rows[0] if rows and is_unique and not messages.is_common_symptom(rows[0].id) else None
 
 
 def modules(view: LogView) -> list[Draft]:
@@ -164,18 +176,39 @@ def skew(view: LogView, event: Event, module: str, caller: str, **details: Any) 
         earlier = f"{name}<{short(version)}" if major(version) or short(version) > "0.0" else EARLIER(name=name)
         # A framework's newest release on the default index may be a CPU build, or need another driver.
         known = [caller, name if messages.supplier(module) else ""]
-        upgraded = [one for one in known if one and one not in (*FRAMEWORKS, "paddlepaddle")]
+        clone = view.origin(event).get("cloned", "")
+        upgraded = [one for one in known if one and one not in (*FRAMEWORKS, "paddlepaddle", messages.supplier(clone))]
         text = (SKEW_FIX if caller else OWN_SKEW_FIX)(caller=caller, name=name, earlier=earlier)
         fix = Fix(text, _upgrading(view, *upgraded))
     return view.report(VERSIONS, event, message=message, module=module, fix=fix, **details)
 
 
-def upgrade(view: LogView, module: str) -> Fix | None:
+def upgrade(view: LogView, event: Event, module: str) -> Fix | None:
     """For a package that trips over its own code, or over a neighbour that the traceback does not show."""
     if not module or module in FRAMEWORKS:
         return None
     name = messages.supplier(module) or normalised(module)
+    if event.values.get("cloned") == module:  # pip would install a second copy, which the program does not run
+        return Fix(UPDATE_CLONE(name=module))
     return Fix(UPGRADE(name=name), _upgrading(view, name))
+
+
+def release_that_worked(view: LogView) -> list[Draft]:
+    """The author's own word on it outranks a guess from the exception."""
+    owners = [messages.supplier(name.replace("-", "_")) or name for name in view.raisers if name not in FRAMEWORKS]
+    for event in view.all("says-worked") if view.has("failed") else ():
+        name, version = normalised(event.values.get("name", next(iter(owners), ""))), event.values["version"]
+        name = {"pytorch": "torch", "paddlepaddle": "paddle", "paddlepaddle-gpu": "paddle"}.get(name, name)
+        is_known = name in builds.FRAMEWORKS or messages.is_distribution(name)
+        if is_known or name in owners:
+            exact = "==" + version + ".*" * (version.count(".") == 1)
+            fix = Fix(
+                GO_BACK(name=name, version=version),
+                *(advice.install(view, Releases(name, exact)).actions if is_known else ()),
+            )
+            details = {"message": WORKED(name=name, version=version), "fix": fix, "origin": FAMILY}
+            return view.report(VERSIONS, event, view.failures[0], confidence=LIKELY, **details)
+    return []
 
 
 def _upgrading(view: LogView, *names: str) -> Manual | None:
