@@ -61,7 +61,7 @@ def _judge(environment: Environment, state: str) -> Outcome:
 def _apply_plan(environment: Environment) -> tuple[str, str]:
     """How the script failed, and what the real software says after the manager's next sync. Both may be empty."""
     script = environment.run(environment.envcheck("fix") + " | tee fix.sh").stdout
-    runs = [environment.run("sh < fix.sh"), environment.run(environment.kind.sync)]
+    runs = [environment.run("sh < fix.sh"), environment.run(environment.case.get("sync", environment.kind.sync))]
     complaint, once = environment.complaint(), environment.inside()
     if not complaint and NEEDS_ACTIVATION not in script:
         complaint = environment.complaint(activated=False)
