@@ -131,7 +131,12 @@ def test_a_way_that_works_is_offered_before_any_edit():
 
 def test_without_a_gpu_build_by_default_the_best_way_counts(tmp_path):
     result = judged_project(tmp_path, {"pyproject.toml": UV_GROUPS}, **RTX)
-    assert (result.verdict, rows(result)) == ("pass", {"uv sync --group gpu --no-group cpu": "pass", "uv sync": ""})
+    assert result.verdict == "pass"
+    assert list(rows(result).items()) == [
+        ("uv sync --group gpu --no-group cpu", "pass"),
+        ("uv sync", ""),
+        ("uv sync --group all --no-group cpu", "fail"),
+    ]
     assert judged_project(tmp_path, named=["--group cpu"]).verdict == "fail"
     # uv binds a source to the group that is named, not to one that it includes.
     assert judged_project(tmp_path, named=["--group all"]).facts.framework("torch").cuda == "12.6"
