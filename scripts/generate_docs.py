@@ -109,7 +109,7 @@ def matrix_page() -> str:
         "new cards. A minor of 0 means that only the branch is known.",
         table(["CUDA", "Linux", "Windows", "PTX", "Newest gcc"], toolkits),
         "## Known breaks",
-        "[Imports and known breaks](imports.md#known-breaks) explains the columns.",
+        "A break at `import` or in `use` is an error, a `risk` is a warning, and one in a `feature` is a note.",
         table(["Package", "With", "Fails", "Symptom", "Cure", "Evidence"], map(break_row, breaks.all_breaks())),
     ]
     return "\n\n".join(blocks) + "\n"

@@ -24,7 +24,7 @@ class Step:
 class Run:
     """The life of one worker."""
 
-    kind: str  # nvml, devices, kernels, paddle, torch, import, peer, nccl, a launcher (torchrun) or nvcc
+    kind: str  # nvml, devices, kernels, paddle, torch, import, together, peer, nccl, a launcher (torchrun) or nvcc
     gpus: Tuple[str, ...] = ()  # their ids; a framework's run with none was on the CPU
     steps: Tuple[Step, ...] = ()
     setting: str = ""  # what a retry changed: NCCL_P2P_DISABLE=1, import zlib
@@ -32,6 +32,7 @@ class Run:
     abandoned_pid: Optional[int] = None  # it was stuck in the driver and could not be killed
     package: str = ""  # of an import: the distribution, or the module that the user named
     through: Tuple[str, ...] = ()  # of a failed import: the distributions in its traceback, outermost first
+    statement: str = ""  # of a failed import: the line of Python that failed
 
     @property
     def failure(self) -> Optional[Step]:

@@ -40,6 +40,7 @@ class Python:
     startup_files: Tuple[str, ...] = ()  # the .pth files that a plan added, without their ending
     zlib_preloaded: Optional[bool] = None  # whether zlib is loaded before any package can be
     unbuilt_project: str = ""  # the way from the working folder to a project that has no environment yet
+    keras_backend: str = ""  # the one that the user's keras.json names
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,9 @@ class Image:
     path: str
     user: str = ""  # its USER, unless that is root
     has_settings: bool = True  # a bare root has no ENV and no USER
+    entry_scripts: Tuple[str, ...] = ()  # the shell scripts of its entry point, which were read
+    entry_sets: Tuple[str, ...] = ()  # the variables that they set, of those that bear on a verdict
+    entry_unread: Tuple[str, ...] = ()  # of those, the ones whose values could not be worked out
     own_machine: str = ""  # this machine's CPU, if the image is judged for this machine's GPUs
     other_pythons: Tuple[str, ...] = ()  # that hold GPU packages too, and were not judged
     unreadable: Tuple[str, ...] = ()  # files and folders of an unpacked root that this user may not open
@@ -64,6 +68,7 @@ class Package:
     from_index: bool = True  # not installed by conda, or from a file or a folder
     by_conda: bool = False
     channel: str = ""  # where conda took it from: one of CHANNELS, or "other"
+    skips_preload: bool = False  # it asks ONNX Runtime for the GPU without first loading NVIDIA's wheels
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,7 @@ class Dependency:
     specifier: str = ""
     installed: str = ""  # the version that is there, if any
     extras: Tuple[str, ...] = ()
+    address: str = ""  # where it is to be installed from, if not an index
 
 
 @dataclass(frozen=True)

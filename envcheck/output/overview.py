@@ -9,7 +9,6 @@ from ..findings import ERROR, WARNING
 from ..queries import demands, states, support
 from ..result import Result
 from ..tables import builds, cuda, libraries
-from ..tables import imports as table
 from ..tables.versions import major, short
 from ..text import AND, SEMICOLON, Text, Words, joined, listed
 
@@ -140,7 +139,7 @@ def _absent(facts: Facts, family: str, title: str) -> Text:
 
 def _imported(facts: Facts) -> Words:
     names = dict.fromkeys(run.package for run in facts.runs if run.package and run.did("import") and not run.setting)
-    return joined(table.module_of(name) if facts.package(name) else name for name in names)
+    return joined(names)
 
 
 def _nvcc(facts: Facts) -> Words:

@@ -6,14 +6,13 @@ from typing import Iterator, NamedTuple
 
 from ..facts import Binary, Facts, Gpu, Run
 from ..frameworks import reader
-from ..queries import architectures, imports, peers, states, support
+from ..queries import architectures, peers, states, support
 from ..tables import builds, gpus, libraries
 from ..text import Text, Words, joined
 
 MOST_FILE_ROWS = 100  # with more files, those of a package that are alike share a row
 OK, NOT_RUN = Text("ok", "正常"), "-"
 BUSY = Text("not tested: busy", "未测试：被占用")
-BROKEN = Text("BROKEN", "不可用")
 UNAVAILABLE = Text("none (optional)", "无（可选）")
 NVIDIA_WHEELS = Text("NVIDIA's wheels ({count})", "NVIDIA 的 wheel（{count} 个）")
 SERVICES: dict[str, Words] = {
@@ -138,8 +137,7 @@ def _targets(facts: Facts) -> Table:
         if package.startswith("nvidia-") and (optional or set(kinds) == {"native"}):
             healthy_wheels += 1
             continue
-        usable = not imports.is_broken(facts, package)
-        rows.append([builds.title(package), *(_cell(kind, optional) if usable else BROKEN for kind in kinds)])
+        rows.append([builds.title(package), *(_cell(kind, optional) for kind in kinds)])
     if healthy_wheels:
         rows.append([NVIDIA_WHEELS(count=healthy_wheels), *[OK] * len(facts.gpus)])
     return Table([Text("Code for", "代码支持"), *map(_heading, facts.gpus)], rows)

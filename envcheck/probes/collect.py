@@ -22,6 +22,7 @@ from .options import Options
 from .running.processes import Children
 from .running.runner import Answer, Runner
 from .software import interpreter, startup
+from .software.applications import Applications, keras_backend
 from .software.copies import find_copies
 from .software.distributions import installed
 from .software.environment import add_software
@@ -100,8 +101,8 @@ def survey(
         host=replace(host, libstdcxx=inventory.loader.newest_glibcxx()),
         hardware=Hardware() if files.is_image else probe_hardware(host, files),
         environment=named_variables(environment, options.variables),
-        python=with_installer(python, environment),
         project=project_of(files, python.facts, python.path, environment, {one.name for one in distributions}),
+        python=replace(with_installer(python, environment), keras_backend=keras_backend(files, host, environment)),
         frameworks=find_frameworks(python, distributions),
     )
     if gpu_lists:
@@ -109,14 +110,15 @@ def survey(
     else:
         facts = _add_targets(facts, options, inventory)
 
+    applications = Applications(facts, python, distributions)
     schedule = None
     if options.run:
         from .running.schedule import Schedule
 
-        schedule = Schedule(runner, options, facts, inventory, distributions)
+        schedule = Schedule(runner, options, facts, inventory, applications)
     facts = add_software(facts, inventory, distributions, toolkits)
     facts, tried = schedule.finish(facts) if schedule else (facts, ())
-    facts = replace(facts, tools=tools.result())
+    facts = replace(facts, tools=tools.result(), packages=applications.described(facts, [one.what for one in tried]))
     if imports.failures(facts) or any(row.cure for row in imports.known_breaks(facts)):
         from .software.diagnosis import diagnose
 

@@ -1,4 +1,4 @@
-"""Which GPU code runs on which card. docs/binaries.md gives the rule and the reasons for its thresholds."""
+"""Which GPU code runs on which card. docs/how-it-judges.md gives the rule and the reasons for its thresholds."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from ..tables.gpus import architecture
 from ..tables.versions import parts
 
 ENOUGH = 0.01  # real libraries have under 0.11% or over 5.8% of their bytes for a card
+SURELY_ENOUGH = 0.05
 NEARLY_ALL = 0.99
 
 
@@ -69,13 +70,23 @@ def serves(groups: tuple[CodeGroup, ...], capability: str) -> Service:
         elif group.unknown_entries or (_is_tegra(card) and any(_same_family(arch, card) for arch in group.sass)):
             doubtful += group.weight
     share = sum(native.values()) / total
-    if share >= ENOUGH:
+    if share >= SURELY_ENOUGH and not _mostly_for_older(groups, card):
         return Service("native", share, native.most_common(1)[0][0])
+    if share >= ENOUGH and not compiled:
+        return Service("unknown", share)
     share += sum(compiled.values()) / total
     if share >= ENOUGH:
         kind = "jit" if share >= NEARLY_ALL else "partial"
         return Service(kind, share, compiled.most_common(1)[0][0], max(isas, key=parts))
     return Service("unknown" if doubtful / total >= ENOUGH else "none", share)
+
+
+def _mostly_for_older(groups: Sequence[CodeGroup], card: tuple[int, ...]) -> bool:
+    """Whether most of a file was compiled for one list of targets that ends before this card's generation. A library
+    that keeps separate kernels for each card has no such list."""
+    heaviest = max(groups, key=lambda group: group.weight)
+    is_older = all(_split(arch)[0][0] < card[0] for arch in heaviest.sass) and not heaviest.ptx
+    return len(heaviest.sass) > 1 and is_older and 2 * heaviest.weight > sum(group.weight for group in groups)
 
 
 def declared(archs: Iterable[str]) -> tuple[CodeGroup, ...]:

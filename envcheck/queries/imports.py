@@ -7,7 +7,11 @@ import re
 from ..facts import Dependency, Facts, Run
 from ..specifiers import allows
 from ..tables import breaks, imports
+from ..tables.frameworks import description
+from ..tables.versions import major
 from . import states
+
+TOGETHER = "together"  # the kind of a run of one framework's ops, after another framework was imported
 
 
 def versions(facts: Facts) -> dict[str, str]:
@@ -54,9 +58,39 @@ def succeeded(facts: Facts, name: str) -> bool:
 
 
 def missing_module(run: Run) -> str:
+    return missing_module_in(run.failure.detail) if run.failure else ""
+
+
+def missing_module_in(error: str) -> str:
     """Python 2 puts no quotes round it."""
-    found = re.findall(r"No module named '?([\w.]*\w)", run.failure.detail if run.failure else "")
-    return str(found[-1]) if found else ""
+    return "".join(re.findall(r"No module named '?([\w.]*\w)", error)[-1:])
+
+
+def mentions(error: str, name: str) -> bool:
+    """Whether an error names this distribution or module."""
+    return re.search(rf"\b{re.sub('[-_.]', '[-_.]', name)}\b", error, re.IGNORECASE) is not None
+
+
+def keras_backend(facts: Facts) -> str:
+    """The one that Keras 3 will load. Empty without it."""
+    keras = facts.package("keras")
+    chosen = facts.environment.get("KERAS_BACKEND") or facts.python.keras_backend or imports.keras_backends()[0]
+    return chosen if keras and major(keras.version) >= 3 else ""
+
+
+def usable_keras_backend(facts: Facts) -> str:
+    """The chosen one, unless that is an absent framework and another is installed. A GPU build comes first."""
+    chosen = keras_backend(facts)
+    installed = [one for one in map(facts.framework, imports.keras_backends()) if one]
+    if chosen not in imports.keras_backends() or facts.framework(chosen) or not installed:
+        return chosen
+    return min(installed, key=lambda framework: not framework.gpu_build).name
+
+
+def ran_together(facts: Facts) -> str:
+    """Where Paddle's ops passed in a process that had imported PyTorch: gpu, cpu, or empty if nowhere."""
+    runs = (run for run in facts.runs if (run.kind, run.setting) == (TOGETHER, "import torch"))
+    return next(("gpu" if run.gpus else "cpu" for run in runs if all(map(run.did, description("paddle").ops))), "")
 
 
 def is_met(dependency: Dependency) -> bool:
@@ -75,14 +109,6 @@ def known_breaks(facts: Facts) -> list[breaks.Break]:
 
     rows = breaks.between(installed, facts.host.system) if installed else []
     return [row for row in rows if row.unless not in settings and not disproved(row)]
-
-
-def is_broken(facts: Facts, name: str) -> bool:
-    """Whether a framework or distribution failed to import, or is certain to fail."""
-    framework = facts.framework(name)
-    certain = (row for row in known_breaks(facts) if row.fails in ("import", "use") and row.cure)
-    predicted = any((framework.distribution if framework else name) in row.package.distributions for row in certain)
-    return predicted or any(subject(run) == name for run in failures(facts))
 
 
 def startup_file(row: breaks.Break) -> str:

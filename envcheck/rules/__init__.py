@@ -70,6 +70,6 @@ def _is_ignored(facts: Facts, ignore: Collection[str], draft: Draft) -> bool:
     package = package_of(draft, facts)
     framework = facts.framework(package)
     # A user may name the distribution or its module.
-    names = {package, imports.module_of(package), framework.distribution if framework else package}
+    names = {package, *imports.modules_of(package), framework.distribution if framework else package}
     scopes = ["", *(f":{normalised(name)}" for name in names if name)]
     return any(name + scope in ignore for name in (draft.code, draft.cause) for scope in scopes)

@@ -17,6 +17,7 @@ LEAVE_OPEN = (
     "architectures-unknown",
     "file-not-read",
     "image-partly-read",
+    "image-entry-point-unread",
     "envcheck-bug",
 )
 OPEN_IN_LISTING = (

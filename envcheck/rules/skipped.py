@@ -13,6 +13,7 @@ NO_RUN = Text("--no-run was given", "指定了 --no-run")
 NOT_HERE = Text("the GPUs are not here", "目标 GPU 不在本机")
 NO_TARGET = Text("no --target-gpu was given", "未指定 --target-gpu")
 BARE_ROOT = Text("a bare root does not keep it", "单独的根目录不包含这些设置")
+READ_NOT_RUN = Text("{script} was read for its variables, not run", "只读取了 {script} 中的变量，没有运行它")
 PICK_ONE = Text("{pythons}; pick one with --python", "{pythons}；可用 --python 指定")
 NO_ENVIRONMENT = Text(
     "it has no environment yet; `envcheck --requirements {folder}` judges its files",
@@ -26,6 +27,15 @@ CPU_BUILD = Text("it is a CPU build", "它是 CPU 版本")
 NOT_CUDA = Text("it is not a CUDA build", "它不是 CUDA 版本")
 NEEDS_DRIVER = Text("it needs the driver, which the host will provide", "它需要驱动，而驱动将由宿主机提供")
 AFTER = Text("{framework} could not be imported", "无法导入 {framework}")
+LEFT_OUT = {
+    "editable": Text(
+        "it is your own project; name its module with --import", "它是你自己的项目，请用 --import 指定其模块"
+    ),
+    "too-many": Text("there are too many; name its module with --import", "应用太多，请用 --import 指定其模块"),
+    "offline": Text("it needs the network", "它需要联网"),
+}
+ABSENT = Text("it imports, but lacks its requirement {names}", "它可以导入，但缺少其依赖 {names}")
+NOTHING_IMPORTED = Text("nothing was imported", "没有执行任何导入")
 BUSY = Text("{gpu} is busy", "{gpu} 被占用")
 BECAUSE = Text("{gpu}: {why}", "{gpu}：{why}")
 KERNELS_FAILED = Text("the test kernels failed on {gpu}", "测试核函数在 {gpu} 上失败")
@@ -65,6 +75,8 @@ def skipped(facts: Facts, is_answered: bool) -> Iterator[tuple[str, Words]]:
         return
     if facts.image and not facts.image.has_settings:
         yield "the image's ENV", BARE_ROOT
+    if facts.image and facts.image.entry_scripts:
+        yield "the entry point", READ_NOT_RUN(script=facts.image.entry_scripts[0])
     if facts.image and facts.image.other_pythons:
         yield "other environments", PICK_ONE(pythons=", ".join(facts.image.other_pythons))
     if facts.python.unbuilt_project:
@@ -94,7 +106,14 @@ def _imports(facts: Facts) -> Iterator[tuple[str, Words]]:
         if run.package and imports.needs_gpu(run):
             yield f"{run.package} import", NEEDS_DRIVER if facts.for_targets else NO_GPU
         elif run.package and step.status == "skipped":
-            yield f"{run.package} import", AFTER(framework=step.detail) if facts.framework(step.detail) else step.detail
+            why = AFTER(framework=step.detail) if facts.framework(step.detail) else LEFT_OUT.get(step.detail)
+            yield f"{run.package} import", why or step.detail
+    for run in facts.runs:
+        absent = run.step("requirements")
+        if absent:
+            yield f"all of {run.package}", ABSENT(names=absent.detail)
+    if facts.frameworks and not facts.saw("runs") and not any(run.step("import") for run in facts.runs):
+        yield "applications", NOTHING_IMPORTED
 
 
 def _why_no_gpu(facts: Facts) -> Words:

@@ -67,7 +67,15 @@ def _gist(text: str) -> list[str]:
     quotes = [say(line, "en") for line in finding.evidence] if finding else []
     telling = [line for line in lines if any(line[:LONGEST_QUOTE] in quote for quote in quotes)]
     telling = telling or [line for line in lines if ERROR_WORDS.search(line)]
-    return [line[:LONGEST_QUOTE] for line in dict.fromkeys(telling or lines[-1:])][:2]
+    return [_shortened(line) for line in dict.fromkeys(telling or lines[-1:])][:2]
+
+
+def _shortened(line: str) -> str:
+    """At the end of a sentence if there is one, else with a mark."""
+    if len(line) <= LONGEST_QUOTE:
+        return line
+    sentences, stop, _ = line[:LONGEST_QUOTE].rpartition(". ")
+    return f"{sentences}." if stop and len(sentences) > LONGEST_QUOTE // 3 else f"{line[:LONGEST_QUOTE]}..."
 
 
 def _ending(step: Step) -> str:

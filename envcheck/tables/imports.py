@@ -1,32 +1,50 @@
-"""The packages that are imported on top of the frameworks, and what importing them takes."""
+"""What importing an application takes, where its metadata does not tell."""
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..specifiers import name_of
 from . import breaks, load
 
+NO_NETWORK = "envcheck allows no network"
 
-class Importable(NamedTuple):
-    package: str  # a distribution, or the module itself if the user named it
-    module: str
+
+class Listed(NamedTuple):
+    """What a package's metadata cannot tell."""
+
+    module: str = ""
+    uses: str = ""  # the framework that it does not require, or "cuda"
     after: str = ""  # the framework to import first
     then: str = ""  # Python that finishes a lazy import
 
 
 @lru_cache(maxsize=None)
-def known() -> dict[str, Importable]:
-    """By distribution. One that imports others comes before them."""
+def known() -> dict[str, Listed]:
+    """By distribution."""
     return {
-        name: Importable(name, row.get("module", name.replace("-", "_")), row.get("after", ""), row.get("then", ""))
+        name: Listed(*(row.get(key, "") for key in Listed._fields))
         for row in load("imports")["packages"]
         for name in breaks.editions(row["package"])
     }
 
 
 def module_of(package: str) -> str:
-    return known()[package].module if package in known() else package.replace("-", "_")
+    return known().get(package, Listed()).module or package.replace("-", "_")
+
+
+def modules_of(package: str) -> list[str]:
+    """The likely names, for a distribution whose files cannot be asked."""
+    names = [module for module in load("imports")["suppliers"] if name_of(supplier(module)) in breaks.siblings(package)]
+    names += [package, re.sub(r"^python-|^py-?|-python.*|-(py|gpu|cpu|cu[0-9]+)$", "", package)]
+    return list(dict.fromkeys(name.replace("-", "_") for name in names))
+
+
+def keras_backends() -> list[str]:
+    """The default one first."""
+    return list(load("imports")["keras_backends"])
 
 
 def variables() -> dict[str, str | None]:
@@ -35,7 +53,7 @@ def variables() -> dict[str, str | None]:
 
 
 def needs_gpu(error: str) -> bool:
-    return any(fragment in error for fragment in load("imports")["needs_gpu"])
+    return any(re.search(pattern, error) for pattern in load("imports")["needs_gpu"])
 
 
 def framework_linked(names: tuple[str, ...]) -> str:

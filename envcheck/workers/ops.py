@@ -55,8 +55,9 @@ class Suite(object):
         self.adapter, self.on_gpu = adapter, on_gpu
         self.numpy = None  # type: Any
 
-    def load(self, preload):
-        # type: (str) -> Dict[str, Any]
+    def load(self, first, preload):
+        # type: (str, str) -> Dict[str, Any]
+        exec(first, {})
         self.adapter.load()
         exec(preload, {})
         return loaded_libraries()
@@ -186,10 +187,10 @@ def loaded_libraries():
 def run(adapter, results, request):
     # type: (Adapter, Channel, Dict[str, Any]) -> None
     """`request` has "gpu", true or false, "ops", those to run in order, and may have "preload", the line with
-    which a program makes the framework find its libraries."""
+    which a program makes the framework find its libraries, and "first", a line to run before the import."""
     suite = Suite(adapter, request["gpu"])
-    step = results.step
-    if not step("import", partial(suite.load, request.get("preload", ""))) or not request["ops"]:
+    step, lines = results.step, (request.get("first", ""), request.get("preload", ""))
+    if not step("import", partial(suite.load, *lines)) or not request["ops"]:
         return
     if not (step("numpy", suite.load_numpy) and step("devices", suite.devices)):
         return

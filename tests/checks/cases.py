@@ -1311,6 +1311,19 @@ def image_of(*packages, **changes):
     return replace(TORCH_IMAGE, **{"packages": flat, "target_driver": "580", **changes})
 
 
+def with_tensorflow_run(compiled):
+    ops = ("import", "elementwise", "reduction", "random", "matmul", "conv-forward", "conv-backward")
+    run = Run("tensorflow", steps=(*map(Step, ops), Step("compiled", compiled, detail="JIT compilation failed")))
+    return lambda facts: replace(facts, runs=(run,))
+
+
+def together(*statuses):
+    """How the import goes after PyTorch's, and after Paddle's."""
+    orders = zip(("import torch", "import paddle"), statuses)
+    runs = [Run("together", steps=(Step("import", status),), setting=line) for line, status in orders]
+    return lambda facts: replace(facts, runs=(*facts.runs, *runs))
+
+
 def with_old_cublas(facts):
     lacking = {"cublas": "cublasSetEnvironmentMode"}
     return replace(facts, needs=tuple(replace(one, missing_symbol=lacking.get(one.family, "")) for one in facts.needs))
@@ -1380,6 +1393,55 @@ FRAMEWORKS = [
         ),
         "pass",
         says=("onnxruntime.preload_dlls()",),
+    ),
+    Case(
+        "libraries-need-preload",
+        image_of(made_up.onnxruntime(), WHEELS, made_up.application("rapidocr", "'CUDAExecutionProvider'")),
+        image_of(
+            made_up.onnxruntime(),
+            WHEELS,
+            made_up.application("rapidocr", "CUDAExecutionProvider preload_dlls"),
+            libraries={**cudnn("9.5.1"), **{name: library(soname=name) for name in SYSTEM_CUDA_12}},
+        ),
+        severity="error",
+        says=("under rapidocr",),
+    ),
+    Case(
+        "keras-backend-missing",
+        image_of(TORCH, made_up.application("keras", "")),
+        image_of(TORCH, made_up.application("keras", ""), files={"home/.keras/keras.json": '{"backend": "torch"}'}),
+        says=("KERAS_BACKEND to torch",),
+    ),
+    Case(
+        "package-cannot-compile",
+        image_of(made_up.application("numba-cuda", "")),
+        image_of(made_up.application("numba-cuda", ""), WHEELS),
+        says=("numba-cuda[cu12]==3.0",),
+    ),
+    Case(
+        "xla-failed",
+        image_of(made_up.tensorflow(), WHEELS, edit=with_tensorflow_run("error")),
+        image_of(made_up.tensorflow(), WHEELS, edit=with_tensorflow_run("ok")),
+        "pass",
+    ),
+    Case(
+        "frameworks-fail-together",
+        replace(HEALTHY, edit=together("error", "crashed")),
+        replace(HEALTHY, edit=together("ok", "ok")),
+    ),
+    Case(
+        "frameworks-fail-together",
+        replace(HEALTHY, edit=together("ok", "error")),
+        replace(HEALTHY, edit=together("ok", "ok")),
+        "pass",
+        severity="warning",
+        says=("`import torch`",),
+    ),
+    Case(
+        "image-entry-point-unread",
+        replace(IMAGE, edit=lambda facts: replace(facts, image=Image("root", entry_unread=("LD_PRELOAD",)))),
+        replace(IMAGE, edit=lambda facts: replace(facts, image=Image("root", entry_sets=("LD_PRELOAD",)))),
+        "unknown",
     ),
     Case(
         "compiler-file-missing",

@@ -9,9 +9,11 @@ from envcheck import InputError, check
 from envcheck.output import terminal
 from envcheck.rules import judge
 from tests.machines import Machine
-from tests.machines.software import Package, library, paddle, site_of
+from tests.machines import frameworks as made_up
+from tests.machines.software import Package, library, paddle, site_of, torch
 
 IMAGE = Machine(targets="T4", target_driver="535")
+SITE = site_of("venv")
 CRASH = "import os, signal\nos.kill(os.getpid(), signal.SIGSEGV)\n"
 
 
@@ -41,10 +43,10 @@ def test_a_cured_import_is_also_kept_from_paddles_zlib_crash(tmp_path):
         assert ([step.action for step in plan.steps], plan.verdict) == (actions, "pass")
 
 
-def test_a_sound_package_is_imported_after_its_framework_offline_and_away_from_home(tmp_path):
+def test_a_sound_package_is_imported_alone_offline_and_away_from_home(tmp_path):
     code = """
 import os, sys
-assert "paddle" in sys.modules and "channel" not in sys.modules and os.environ["HF_HUB_OFFLINE"] == "1"
+assert "paddle" not in sys.modules and "channel" not in sys.modules and os.environ["HF_HUB_OFFLINE"] == "1"
 os.mkdir(os.path.expanduser("~/.paddleocr"))
 open("log.txt", "w").close()
 """
@@ -171,3 +173,118 @@ def test_the_users_module_is_found_in_the_working_folder(tmp_path, monkeypatch):
 def test_a_bad_import_option_is_refused(options):
     with pytest.raises(InputError, match="--import"):
         check(**options)
+
+
+PADDLE = ["paddlepaddle-gpu"]
+
+
+def imported(facts):
+    return sorted(run.package for run in facts.runs if run.package and run.did("import"))
+
+
+def with_info(package, name, text):
+    """With one more file, or more text, in its metadata."""
+    path = next(path for path in package.members() if path.endswith("/METADATA")).replace("METADATA", name)
+    return {f"{SITE}/{path}": package.members().get(path, "") + text}
+
+
+def test_the_applications_at_the_top_are_imported_and_the_rest_is_named(tmp_path):
+    mine = module("mine", "raise KeyError", requires=["top"])
+    packages = [
+        mine,
+        module("top", requires=["middle"], distribution="python-top"),
+        module("middle", "raise KeyError", requires=PADDLE),
+        Package("top", requires=["python-top"]),
+        module("undeclared", "import paddle"),
+        module("optional", requires=["paddlepaddle-gpu; extra == 'gpu'"]),
+        module("tested", "raise KeyError", requires=["paddlepaddle-gpu; extra == 'test'"]),
+        module("hen", requires=["egg", *PADDLE]),
+        module("egg", requires=["hen"]),
+        Package("space-ship", files={"space/ship/__init__.py": "", "tests/__init__.py": "1/0"}, requires=PADDLE),
+        module("unrelated", "raise KeyError"),
+    ]
+    editable = with_info(mine, "direct_url.json", '{"dir_info": {"editable": true}}')
+    result = judge(machine(*packages, files=editable).facts(tmp_path), strict=True)
+    assert imported(result.facts) == ["egg", "hen", "optional", "python-top", "space-ship", "undeclared"]
+    assert result.verdict == "pass"
+    assert "Not checked: mine import (it is your own project" in terminal.render(result)
+
+
+def test_a_package_does_not_pass_thanks_to_another(tmp_path):
+    first = module("aa", "import builtins; builtins.READY = 1", requires=PADDLE)
+    error, _ = only_error(machine(first, module("zz", "READY", requires=PADDLE)).facts(tmp_path))
+    assert error.package == "zz"
+
+
+def test_an_unmet_requirement_of_a_lazy_application_is_decided_by_the_modules_that_use_it(tmp_path):
+    def lazy(name, code, *requires):
+        return module(name, requires=[*requires, *PADDLE], core=code)
+
+    packages = [
+        module("helper", "", "1.0"),
+        module("server", "from helper import new", requires=["helper>=2"]),
+        lazy("wrong", "from helper import new", "helper>=2"),
+        lazy("deep", "import server", "server"),
+        lazy("absent", "import yaml", "PyYAML"),
+        lazy("harmless", "import helper", "helper>=2"),
+        lazy("unrelated", "import helper, plugin", "helper>=2"),
+        lazy("unused", "", "rich"),
+    ]
+    result = judge(machine(*packages).facts(tmp_path))
+    assert imported(result.facts) == ["harmless", "unrelated", "unused"]
+    assert {run.statement for run in result.facts.runs if run.package and run.failure} == {
+        f"import {name}.core" for name in ("wrong", "deep", "absent")
+    }
+    assert result.plan.verdict == "pass"
+    assert "all of unused (it imports, but lacks its requirement rich)" in terminal.render(result)
+
+
+def test_the_first_imports_of_its_page_count_unless_they_are_stale_or_optional(tmp_path):
+    pages = {
+        "broken": ("from helper import gone", "Model"),
+        "stale": ("", "Renamed"),
+        "optional": ("import gradio", "Model"),
+    }
+    packages = {name: module(name, requires=PADDLE, core=code) for name, (code, _) in pages.items()}
+    files = {}
+    for name, (_, used) in pages.items():
+        files.update(with_info(packages[name], "METADATA", f"\n\n```python\n>>> from {name}.core import {used}\n```"))
+    error, _ = only_error(machine(*packages.values(), module("helper"), files=files).facts(tmp_path))
+    assert error.package == "broken"
+    assert error.commands[-1].endswith('-c "from broken.core import Model"')
+
+
+def test_an_import_is_kept_off_the_network(tmp_path):
+    eager = module("eager", "import socket; socket.getaddrinfo('models.invalid', 80)", requires=PADDLE)
+    result = judge(machine(eager).facts(tmp_path), strict=True)
+    assert ("eager import", "it needs the network") in [(one.check, one.why) for one in result.skipped]
+
+
+def test_a_broken_framework_is_not_blamed_on_its_applications(tmp_path):
+    broken = {f"{SITE}/paddle/__init__.py": "raise KeyError"}
+    error, _ = only_error(machine(module("app", "import paddle"), files=broken).facts(tmp_path))
+    assert error.code == "framework-import-failed"
+
+
+def test_a_requirement_keeps_its_address(tmp_path):
+    private = module("app", "import acme_core", requires=["acme-core @ git+https://git.example/core.git", *PADDLE])
+    error, _ = only_error(machine(private).facts(tmp_path))
+    assert "'acme-core @ git+https://git.example/core.git'" in error.commands[-1]
+
+
+@pytest.mark.parametrize(
+    "code, requires, beside, skips",
+    [
+        ("CUDAExecutionProvider", [], [], True),
+        ("CPUExecutionProvider", [], [], False),
+        ("CUDAExecutionProvider preload_dlls", [], [], False),
+        ("CUDAExecutionProvider", [], [torch()], True),
+        ("CUDAExecutionProvider", ["torch"], [torch()], False),
+        ("CUDAExecutionProvider", ["torch"], [torch(cuda="13.0")], True),
+    ],
+)
+def test_which_application_skips_onnx_runtimes_preload(tmp_path, code, requires, beside, skips):
+    user = made_up.application("user", code, "onnxruntime", *requires)
+    packages = [made_up.onnxruntime(), *made_up.wheels(), user, *beside]
+    facts = replace(IMAGE, packages=packages, libraries={}, plan={"run": False}).facts(tmp_path)
+    assert [one.name for one in facts.packages if one.skips_preload] == ["user"] * skips

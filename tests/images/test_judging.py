@@ -314,3 +314,40 @@ def test_with_no_gpu_to_judge_for_there_is_no_pass(tmp_path, monkeypatch):
     result = envcheck.check(image=build.save(tmp_path / "a.tar", build.oci(healthy())), progress=shown.append)
     assert result.verdict == "unknown"
     assert "layer 3 of 3: 0 MiB" in shown
+
+
+STUBS = {"opt/stubs/libcuda.so.1": library(soname="libcuda.so.1")}
+
+
+def with_entry_point(check, script, *layers, **settings):
+    settings.setdefault("Entrypoint", ["/start"])
+    return check([*healthy(), STUBS, {"start": f'#!/bin/bash\n{script}\nexec "$@"\n'}, *layers], **settings)
+
+
+@pytest.mark.parametrize(
+    "script, verdict",
+    [
+        ("export LD_LIBRARY_PATH=/opt/stubs:$LD_LIBRARY_PATH", "fail"),
+        ('TOP=/opt; export LD_LIBRARY_PATH="${TOP}/stubs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"', "fail"),
+        ("if true; then\n  echo hello\nfi\nsource /more.sh", "fail"),
+        ("LD_LIBRARY_PATH=/opt/stubs python app.py", "fail"),
+        ("# export LD_LIBRARY_PATH=/opt/stubs\necho LD_LIBRARY_PATH=/opt/stubs", "pass"),
+        ("export LD_LIBRARY_PATH=/opt/stubs\nunset LD_LIBRARY_PATH", "pass"),
+        ('for file in /start.d/*; do\n  source "$file"\ndone', "pass"),
+        ("if [ -e /dev/x ]; then export LD_LIBRARY_PATH=/opt/stubs; fi", "unknown"),
+        ("[ -e /dev/x ] && export LD_LIBRARY_PATH=/opt/stubs", "unknown"),
+        ("HERE=$(dirname $0)\nexport LD_LIBRARY_PATH=$HERE/lib", "unknown"),
+    ],
+)
+def test_what_the_entry_point_sets_counts(check, script, verdict):
+    result = with_entry_point(check, script, {"more.sh": "export LD_LIBRARY_PATH=/opt/stubs"})
+    assert result.verdict == verdict
+    assert "ENV LD_LIBRARY_PATH" not in render(result)
+    assert "the entry point" in [skipped.check for skipped in result.skipped]
+
+
+def test_the_environment_that_the_entry_point_activates_is_judged(check):
+    two = environment("opt/conda/envs/a", torch().members()), environment("opt/b", PADDLE)
+    inline = {"Entrypoint": ["bash", "-lc", ". /opt/b/bin/activate && python app.py"]}
+    assert with_entry_point(check, "conda activate a", *two).facts.python.prefix == "/opt/conda/envs/a"
+    assert with_entry_point(check, "", *two, **inline).facts.python.prefix == "/opt/b"

@@ -104,3 +104,7 @@ def ctranslate2(version="4.4.0", cudnn="8.9.7"):
 def bitsandbytes(version, *cudas):
     files = {f"bitsandbytes/libbitsandbytes_cuda{cuda}.so": library(*ARCHS) for cuda in cudas}
     return Package("bitsandbytes", version, files)
+
+
+def application(name, code, *requires):
+    return Package(name, "3.0", {f"{name.replace('-', '_')}/__init__.py": code}, requires)

@@ -30,7 +30,10 @@ def over_two(kind, *steps):
 ROWS = {
     "nothing": (ONE, {}),
     "no framework": (live(gpu(), runs=(kernels(),)), {"framework ops": "no framework is installed"}),
-    "--no-run": (no_run(gpu(), frameworks=(PADDLE,)), {"test kernels": NO_RUN, OPS: NO_RUN}),
+    "--no-run": (
+        no_run(gpu(), frameworks=(PADDLE,)),
+        {"test kernels": NO_RUN, OPS: NO_RUN, "applications": "nothing was imported"},
+    ),
     "no GPU": (replace(ONE, gpus=(), runs=()), {"test kernels": NO_GPU, OPS: NO_GPU}),
     "a target": (
         target("8.0", frameworks=(PADDLE,), runs=(ops("paddle", None),)),

@@ -89,7 +89,6 @@ def test_another_makers_accelerator_counts_only_without_a_cuda_build():
 def test_which_imports_failed(run, failed):
     facts = live(runs=(imported("other", "error"), run))
     assert imports.failures(facts)[1:] == [run] * failed
-    assert imports.is_broken(facts, imports.subject(run)) is failed
 
 
 def test_an_import_speaks_for_each_edition_of_its_package():
@@ -134,12 +133,6 @@ def test_known_breaks_give_way_to_what_disproves_them(facts, known):
     assert [row.id for row in imports.known_breaks(facts)] == known
 
 
-def test_only_a_certain_break_with_a_release_for_its_cure_makes_a_package_broken():
-    old_torch = having("numpy==2.1.0", frameworks=(replace(TORCH, version="2.1.2"),))
-    asked = [(having(*OLD_OPENCV), "opencv-python"), (old_torch, "torch"), (old_torch, "numpy"), (ZLIB, "paddle")]
-    assert [imports.is_broken(*one) for one in asked] == [True, True, False, False]
-
-
 @pytest.mark.parametrize(
     ("facts", "status", "said", "remedy"),
     [
@@ -164,8 +157,8 @@ def test_a_failure_shows_a_break_by_its_words_or_by_the_retry_that_worked():
         assert ("paddle-zlib" in [row.id for row in imports.breaks_shown(facts, crash)]) is shown
 
 
-def test_a_framework_is_broken_by_its_distributions_row():
-    assert imports.is_broken(having("protobuf==4.25.0", frameworks=(replace(PADDLE, version="2.4.2"),)), "paddle")
+def test_a_frameworks_break_is_found_by_its_distribution():
+    assert imports.known_breaks(having("protobuf==4.25.0", frameworks=(replace(PADDLE, version="2.4.2"),)))
 
 
 @pytest.mark.parametrize(

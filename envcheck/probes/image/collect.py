@@ -18,6 +18,7 @@ from ..options import Options
 from ..running.processes import Children
 from ..running.runner import Runner
 from . import pythons
+from .entry_point import EntryPoint
 from .manifests import Manifest
 from .opening import opened
 from .tree import WRITE, FolderTree, Tree
@@ -41,6 +42,7 @@ def collect_image(path: str, options: Options, progress: Callable[[str], None] |
     machine = own_machine or ("aarch64" if needs_arm else "x86_64")
     with opened(path, machine, progress) as (files, manifest):
         host, environment = _enter(files, manifest)
+        entry_point = EntryPoint(files, environment, manifest.command)
         python, others = pythons.choose(files, environment, options.python)
         # Unreadable folders count from here on: those met in the search for a Python do not affect the verdict.
         unreadable = files.unreadable if isinstance(files, FolderTree) else []
@@ -52,6 +54,9 @@ def collect_image(path: str, options: Options, progress: Callable[[str], None] |
         path=path,
         user=manifest.user if files.user else "",
         has_settings=manifest.variables is not None,
+        entry_scripts=tuple(entry_point.scripts),
+        entry_sets=tuple(entry_point.sets),
+        entry_unread=tuple(name for name, is_known in entry_point.sets.items() if not is_known),
         own_machine=own_machine,
         other_pythons=tuple(others),
         unreadable=tuple(dict.fromkeys(unreadable))[:MOST_UNREADABLE],

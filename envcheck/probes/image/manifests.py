@@ -13,6 +13,7 @@ from .tree import Tree
 
 MAX_LAYERS = 500  # Docker's own limit is 127
 MAX_MANIFESTS = 1000
+MAX_WORDS = 100  # of its command that are looked at
 MAX_JSON_SIZE = 8 << 20
 
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
@@ -32,6 +33,7 @@ class Manifest(NamedTuple):
     variables: tuple[str, ...] | None = None  # its Env; None for a bare root, which has no settings
     user: str = ""
     working_folder: str = ""
+    command: tuple[str, ...] = ()  # its Entrypoint, then its Cmd
     layers: tuple[Blob, ...] = ()
 
 
@@ -143,6 +145,7 @@ def _manifest(config: Any, names: Any, layers: list[Blob]) -> Manifest:
         variables=tuple(map(_text, settings.get("Env") or ())),
         user=_text(settings.get("User")),
         working_folder=_text(settings.get("WorkingDir")),
+        command=tuple(map(_text, [*(settings.get("Entrypoint") or ()), *(settings.get("Cmd") or ())][:MAX_WORDS])),
         layers=tuple(layers),
     )
 

@@ -10,7 +10,7 @@ from itertools import combinations
 
 from ... import frameworks, resources
 from ...facts import Facts, Framework, Gpu, Run, Step
-from ...queries import editions, peers, states
+from ...queries import editions, imports, peers, states
 from ..background import side_by_side
 from ..machine.devices import selector
 from .runner import Answer, Runner
@@ -84,7 +84,8 @@ def run_kernels(runner: Runner, facts: Facts, gpu: Gpu, image: bytes, kind: str 
     return runner.run("run_kernels", kind, (gpu.id,), request, {**selector(facts, gpu), "CUDA_CACHE_DISABLE": "1"})
 
 
-def _run_ops(runner: Runner, facts: Facts, framework: Framework, gpu: Gpu | None) -> Answer:
+def _run_ops(runner: Runner, facts: Facts, framework: Framework, gpu: Gpu | None, first: str = "") -> Answer:
+    """`first` is a line of Python to run before the import."""
     if gpu and states.occupied(facts, gpu, states.ROOM_FOR_FRAMEWORK):
         return _not_started(framework.name, gpu, "full")
     own = frameworks.reader(framework, facts.host.system)
@@ -92,11 +93,28 @@ def _run_ops(runner: Runner, facts: Facts, framework: Framework, gpu: Gpu | None
         "gpu": bool(gpu),
         "version": framework.version,
         "ops": own.ops(gpu),
+        "first": first,
         "preload": editions.preload_line(facts, framework) if gpu else "",
     }
     variables = ops_variables(facts, framework, [gpu] if gpu else [])
     ids = (gpu.id,) if gpu else ()
     return runner.run(f"ops_{framework.name}", framework.name, ids, request, variables, facts.python.executable)
+
+
+def run_together(runner: Runner, facts: Facts) -> list[Run]:
+    """Paddle and PyTorch in one process, as under PaddleOCR 3. Each repeats its ops after the other's import."""
+    passed = {run.kind: run for run in facts.runs if states.did_all_ops(run) and not run.failure}
+
+    def after(first: str, name: str) -> Run:
+        gpu = next((gpu for gpu in facts.gpus if passed[name].gpus == (gpu.id,)), None)
+        (framework,) = (one for one in facts.frameworks if one.name == name)
+        run = _run_ops(runner, facts, framework, gpu, f"import {first}").run
+        return replace(run, kind=imports.TOGETHER, setting=f"import {first}")
+
+    orders = [partial(after, "torch", "paddle"), partial(after, "paddle", "torch")]
+    if not {"paddle", "torch"} <= passed.keys():
+        return []
+    return [order() for order in orders] if any(run.gpus for run in passed.values()) else side_by_side(orders)
 
 
 def ops_variables(facts: Facts, framework: Framework, gpus: list[Gpu]) -> dict[str, str | None]:

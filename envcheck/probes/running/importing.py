@@ -1,22 +1,24 @@
-"""Import the packages on top of the frameworks. Each framework's share a worker, and the workers run side by side."""
+"""Import the applications, each in a worker of its own, so that none passes or fails because of another."""
 
 from __future__ import annotations
 
+import os
+import re
 import shutil
 import tempfile
+import threading
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Sequence
 
 from ...facts import Facts, Gpu, Run, Step
-from ...queries import states
-from ...queries.imports import import_order_remedy
-from ...tables import imports
-from ...tables.imports import Importable
+from ...queries import imports, states
+from ...tables import imports as table
 from ..background import side_by_side
 from ..machine.devices import selector
+from ..software.applications import Importable
 from .execution import FRAMEWORK_WORKER_BYTES, slots
-from .runner import Runner
+from .runner import Answer, Runner
 
 
 class Imported(NamedTuple):
@@ -27,81 +29,101 @@ class Imported(NamedTuple):
 
 def import_all(runner: Runner, facts: Facts, wanted: Sequence[Importable], modules: Sequence[str]) -> list[Imported]:
     """No GPU is visible, since the kernels and ops are using them meanwhile. `modules` are the user's own."""
-    # A package without a framework joins the first group, which has often imported it already.
-    first = next((row.after for row in wanted if row.after), "")
-    groups: dict[str, list[Importable]] = {}
-    for row in wanted:
-        groups.setdefault(row.after or first, []).append(row)
-    room = slots(facts, 2 * FRAMEWORK_WORKER_BYTES)  # half of the memory is for the ops
+    cores = threading.Semaphore(max(os.cpu_count() or 1, 2))
+    memory = slots(facts, FRAMEWORK_WORKER_BYTES)
 
-    def when_there_is_room(group: list[Importable]) -> list[Imported]:
-        with room:
-            return _import_group(runner, facts, group, modules, None)
+    def when_there_is_room(row: Importable) -> list[Imported]:
+        if row.left_out:
+            return [Imported(row, _skipped(row, row.left_out))]
+        with cores, memory:
+            first = _import(runner, facts, row, modules, None)
+            # A second try shows whether the order of imports is to blame, and what the crash has hidden.
+            remedy = imports.import_order_remedy(facts, first.run) if first.run.failure else ""
+            return [first, _import(runner, facts, row, modules, None, remedy)] if remedy else [first]
 
-    alone = [[Importable(module, module)] for module in modules]
-    actions = [partial(when_there_is_room, group) for group in (*groups.values(), *alone)]
-    return [one for some in side_by_side(actions) for one in some]
+    rows = [*(Importable(module, module) for module in modules), *wanted]
+    return [one for some in side_by_side([partial(when_there_is_room, row) for row in rows]) for one in some]
 
 
-def retry_on_gpu(runner: Runner, facts: Facts, tried: Sequence[Imported], modules: Sequence[str]) -> list[Imported]:
-    """Some packages cannot be imported without a GPU. One is free once the kernels and ops are done."""
+def after_the_ops(runner: Runner, facts: Facts, tried: Sequence[Imported], modules: Sequence[str]) -> list[Imported]:
+    """Now it is known which frameworks cannot be imported, and a GPU is free for the packages that need one."""
     gpu = next((gpu for gpu in facts.visible_gpus if states.proven(facts, gpu) and not states.busy(facts, gpu)), None)
+    broken = [one for run in imports.unfinished(facts) if (one := facts.framework(run.kind))]
 
-    def failed(run: Run) -> bool:
-        is_error = run.failure is not None and run.failure.status != "hung"
-        return is_error and not run.setting and not import_order_remedy(facts, run)
+    def settled(one: Imported) -> Imported:
+        run = one.run
+        if not run.failure:
+            return one
+        traceback = "\n".join([*one.files, run.output])
+        for framework in broken:  # its own worker tells why
+            if framework.name == one.what.after or (framework.folder and framework.folder + os.sep in traceback):
+                return Imported(one.what, _skipped(one.what, framework.name))
+        may_need_gpu = run.failure.status != "hung" and not run.setting and not imports.import_order_remedy(facts, run)
+        return _import(runner, facts, one.what, modules, gpu) if gpu and may_need_gpu else one
 
-    return [
-        _import_group(runner, facts, [one.what], modules, gpu)[0] if gpu and failed(one.run) else one for one in tried
-    ]
-
-
-def _import_group(
-    runner: Runner, facts: Facts, group: list[Importable], modules: Sequence[str], gpu: Gpu | None, first: str = ""
-) -> list[Imported]:
-    """A failure counts only for the first package of a worker: a later one may suffer from those before it.
-    `first` is a module to import before all else."""
-    done: list[Imported] = []
-    while len(done) < len(group):
-        left = group[len(done) :]
-        run, files = _run_worker(runner, facts, left, first, left[0].package in modules, gpu)
-        passed = [row for row in left if run.did(row.package)]
-        failure = run.failure or Step("start", "error")
-        if passed:
-            done += [
-                Imported(row, replace(run, steps=(Step("import"),), package=row.package, output="")) for row in passed
-            ]
-        elif failure.name == left[0].package or (failure.name != "start" and not facts.framework(left[0].after)):
-            run = replace(run, steps=(replace(failure, name="import"),), package=left[0].package)
-            done.append(Imported(left[0], run, files))
-            remedy = "" if first else import_order_remedy(facts, run)
-            if remedy:  # it shows whether the order is to blame, and what the crash has hidden
-                return done + _import_group(runner, facts, left, modules, gpu, remedy)
-        else:  # the framework's own worker reports why it cannot be imported
-            step = Step("import", "skipped", detail=left[0].after if failure.name != "start" else failure.detail)
-            done += [Imported(row, Run("import", (), (step,), package=row.package)) for row in _same_framework(left)]
-    return done
+    return list(map(settled, tried))
 
 
-def _same_framework(rows: list[Importable]) -> list[Importable]:
-    return rows[: next((index for index, row in enumerate(rows) if row.after != rows[0].after), len(rows))]
+def _skipped(row: Importable, why: str) -> Run:
+    return Run("import", (), (Step("import", "skipped", detail=why),), package=row.package)
+
+
+def _import(
+    runner: Runner, facts: Facts, row: Importable, modules: Sequence[str], gpu: Gpu | None, first: str = ""
+) -> Imported:
+    """`first` is a module to import before all else."""
+    answer = _run_worker(runner, facts, row, first, row.package in modules, gpu)
+    run = replace(answer.run, package=row.package, setting=f"import {first}" * bool(first))
+    for step in (step for step in run.steps if step.failed):
+        files = answer.data.get(step.name, {}).get("files", [])
+        if table.NO_NETWORK in step.detail:
+            return Imported(row, _skipped(row, "offline"))
+        if step.name == "start":
+            return Imported(row, run)
+        if _decides(row, step, files):
+            statement = f"import {row.module}" if step.name == "import" else step.name
+            return Imported(row, replace(run, steps=(replace(step, name="import"),), statement=statement), files)
+    absent = [Step("requirements", "skipped", detail=", ".join(row.absent))] if row.absent else []
+    return Imported(row, replace(run, steps=(Step("import"), *absent), output=""))
+
+
+def _decides(row: Importable, step: Step, files: Sequence[str]) -> bool:
+    """Whether a failed step is the application's failure. A module that we chose may be optional, and a page stale."""
+    if step.name == "import" or step.status != "error":
+        return step.name == "import" or step.name in row.examples
+    folders = {folder for file in files for folder in re.split(r"[/\\]", file)}
+    if any(name in folders or imports.mentions(step.detail, name) for name in row.unmet_names):
+        return True
+    if step.name not in row.examples:
+        return False
+    missing = imports.missing_module_in(step.detail)
+    if missing and "." not in missing:
+        return table.supplier(missing).startswith("setuptools")  # which packages use without requiring it
+    own = re.escape(row.module.partition(".")[0])
+    return not re.search(rf"(No module named|cannot import name '\w+' from) '{own}\b|\b{own}\[", step.detail)
 
 
 def _run_worker(
-    runner: Runner, facts: Facts, group: list[Importable], first: str, with_working_folder: bool, gpu: Gpu | None
-) -> tuple[Run, list[str]]:
+    runner: Runner, facts: Facts, row: Importable, first: str, with_working_folder: bool, gpu: Gpu | None
+) -> Answer:
     try:
         home = tempfile.mkdtemp(prefix="envcheck-")
     except OSError as error:
-        return Run("import", steps=(Step("start", "error", detail=str(error)),)), []
+        return Answer(Run("import", steps=(Step("start", "error", detail=str(error)),)), {})
     hidden = {"CUDA_VISIBLE_DEVICES": "-1" if facts.host.system == "windows" else ""}
-    variables = {**imports.variables(), "OMP_NUM_THREADS": "1", **(selector(facts, gpu) if gpu else hidden)}
-    request = {"home": home, "with_working_folder": with_working_folder, "first": first, "packages": group}
+    variables = {**table.variables(), "OMP_NUM_THREADS": "1", **(selector(facts, gpu) if gpu else hidden)}
+    # A rule judges the back end that Keras would take. This import is to show what else is wrong.
+    variables["KERAS_BACKEND"] = imports.usable_keras_backend(facts) or None
+    request = {
+        "home": home,
+        "with_working_folder": with_working_folder,
+        "code": "".join(f"import {module}\n" for module in (first, row.after, row.module) if module) + row.then,
+        "further": list(dict.fromkeys([*row.examples, *row.users_of_unmet])),
+        "no_network": table.NO_NETWORK,
+    }
     try:
-        answer = runner.run(
-            "import_packages", "import", (gpu.id,) if gpu else (), request, variables, facts.python.executable
+        return runner.run(
+            "import_package", "import", (gpu.id,) if gpu else (), request, variables, facts.python.executable
         )
     finally:
         shutil.rmtree(home, ignore_errors=True)
-    run = replace(answer.run, setting=f"import {first}" * bool(first))
-    return run, [file for data in answer.data.values() for file in data["files"]]

@@ -12,12 +12,11 @@ from ...facts.software import file_name
 from ...tables import libraries
 from ..background import Task
 from ..options import Options
-from ..software.distributions import Distribution
+from ..software.applications import Applications
 from ..software.frameworks import can_run_at_once
-from ..software.importable import importable
 from ..software.inventory import Inventory
-from .execution import copy_between_peers, execute, with_memory
-from .importing import Imported, import_all, retry_on_gpu
+from .execution import copy_between_peers, execute, run_together, with_memory
+from .importing import Imported, after_the_ops, import_all
 from .runner import Answer, Runner
 
 
@@ -28,14 +27,12 @@ class Schedule:
         options: Options,
         facts: Facts,
         inventory: Inventory,
-        distributions: Sequence[Distribution],
+        applications: Applications,
     ) -> None:
         self._runner, self._options, self._inventory = runner, options, inventory
         at_once = all(map(can_run_at_once, facts.frameworks))
         self._execution = Task(partial(execute, runner, facts)) if at_once else None
-        self._importing = Task(
-            lambda: import_all(runner, facts, importable(facts, inventory.interpreter, distributions), options.imports)
-        )
+        self._importing = Task(lambda: import_all(runner, facts, applications.to_import(), options.imports))
 
     def finish(self, facts: Facts) -> tuple[Facts, Sequence[Imported]]:
         """`facts` now hold what the files say."""
@@ -46,12 +43,12 @@ class Schedule:
             needs=with_loaded_libraries(facts.needs, answers, self._inventory),
             runs=(*facts.runs, *(answer.run for answer in answers)),
         )
-        tried = retry_on_gpu(self._runner, facts, self._importing.result(), self._options.imports)
+        tried = after_the_ops(self._runner, facts, self._importing.result(), self._options.imports)
         return replace(facts, runs=(*facts.runs, *(one.run for one in tried))), tried
 
     def last_runs(self, facts: Facts) -> list[Run]:
-        """Those that need working GPUs."""
-        runs = copy_between_peers(self._runner, facts)
+        """Those that rest on the earlier ones."""
+        runs = run_together(self._runner, facts) + copy_between_peers(self._runner, facts)
         if self._options.deep:
             from .all_reduce import all_reduce
             from .compiling import compile_and_run

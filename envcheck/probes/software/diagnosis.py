@@ -6,36 +6,31 @@ import csv
 import os
 import re
 from dataclasses import replace
-from typing import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Iterable, Iterator, Mapping, Sequence
 
-from packaging.requirements import Requirement
-
-from ...facts import Damage, Dependency, Facts, Run
-from ...facts.software import normalised
+from ...facts import Damage, Facts, Run
 from ...queries import imports
-from ...tables import breaks
-from ...tables.versions import short
+from .dependencies import Dependencies
 from .distributions import Distribution, is_native
 
-Installed = Mapping[str, Distribution]
 MOST_DAMAGED_FILES = 3
 
 
 def diagnose(facts: Facts, distributions: Sequence[Distribution], tracebacks: Mapping[Run, Sequence[str]]) -> Facts:
     """`tracebacks` has the files that each failed import went through."""
-    installed = {one.name: one for one in distributions}
-    markers = {"python_version": short(facts.python.version), "python_full_version": facts.python.version}
+    dependencies = Dependencies(facts.python, distributions)
+    installed = dependencies.installed
     failed = imports.failures(facts)
     records = {one.name: _record(one) for one in distributions} if failed else {}
     traced = {run: _owners(run, tracebacks.get(run, ()), records) for run in failed}
     blocked = [imports.distribution(facts, run) for run in imports.unfinished(facts)] if failed else []
-    needed = list(_closure([*blocked, *(name for names in traced.values() for name in names)], installed, markers))
-    unmet = [one for one in needed if not imports.is_met(one) and not _other_edition(one, installed)]
+    needed = list(dependencies.below([*blocked, *(name for names in traced.values() for name in names)]))
+    unmet = [one for one in needed if dependencies.is_unmet(one)]
 
     rows = imports.known_breaks(facts)
     rows += [row for run in failed for row in imports.breaks_shown(facts, run)]
     moved = {row.cure.name for row in rows if row.cure} | {one.name for one in unmet}
-    limits = [one for name in installed for one in _dependencies(name, "", installed, markers, moved) if one.specifier]
+    limits = [one for name in installed for one in dependencies.of(name) if one.name in moved and one.specifier]
     suspects = dict.fromkeys([*blocked, *(one.package for one in needed), *(one.name for one in needed)])
     suspects.update(dict.fromkeys(name for run in failed for name in (*traced[run], *_providers(run, records))))
     texts = "\n".join([*map(imports.text, failed), *(files[-1] for files in tracebacks.values() if files)])
@@ -70,37 +65,6 @@ def _providers(run: Run, records: Mapping[str, Mapping[str, str]]) -> Iterator[s
     folder = os.sep + imports.missing_module(run).replace(".", os.sep)
     ends = (f"{folder}.py", os.path.join(folder, "__init__.py"))
     return (name for name, record in records.items() if folder != os.sep and any(p.endswith(ends) for p in record))
-
-
-def _dependencies(
-    name: str, extra: str, installed: Installed, markers: dict[str, str], among: Collection[str] | None = None
-) -> Iterator[Dependency]:
-    for line in installed[name].requirements():
-        wanted = normalised(re.split(r"[^\w.-]", line)[0])
-        if among is not None and wanted not in among:
-            continue
-        try:
-            requirement = Requirement(line)
-            if requirement.marker and not requirement.marker.evaluate({**markers, "extra": extra}):
-                continue
-        except (ValueError, KeyError):
-            continue
-        version = installed[wanted].version if wanted in installed else ""
-        yield Dependency(name, wanted, str(requirement.specifier), version, tuple(sorted(requirement.extras)))
-
-
-def _closure(roots: Iterable[str], installed: Installed, markers: dict[str, str]) -> Iterator[Dependency]:
-    """All that these distributions require, directly or not."""
-    waiting = [(name, "") for name in dict.fromkeys(roots) if name in installed]
-    for name, extra in waiting:
-        for dependency in _dependencies(name, extra, installed, markers):
-            yield dependency
-            more = [(dependency.name, one) for one in ("", *dependency.extras) if dependency.name in installed]
-            waiting += [one for one in more if one not in waiting]
-
-
-def _other_edition(dependency: Dependency, installed: Installed) -> bool:
-    return not dependency.installed and any(name in installed for name in breaks.siblings(dependency.name))
 
 
 def _damage(suspects: Iterable[Distribution], records: Mapping[str, Mapping[str, str]], texts: str) -> Iterator[Damage]:

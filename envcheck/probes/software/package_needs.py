@@ -10,9 +10,9 @@ from typing import Any, Iterable, Iterator, Sequence
 from ...facts import Binary, Framework, Library, Need
 from ...tables import libraries, loading
 from ...tables.frameworks import description
-from ...tables.versions import short
+from ...tables.versions import major, short
 from .distributions import Distribution
-from .inventory import Inventory
+from .inventory import Inventory, library_folders
 from .process import Process
 
 
@@ -113,10 +113,29 @@ def compiler_needs(
         for family in description(framework.name).table.get("compiles_with", ())
         for file in [loading.compiler_file(family)["file"]]
     ]
+    for distribution in distributions:
+        for row in loading.rows("toolkit_users", distribution.name):
+            needs += _for_toolkit_user(inventory, distribution.name, row, frameworks, toolkits)
     if not inventory.loader.windows:
         names = (one.name for one in distributions if loading.rows("compilers", one.name))
         needs += [need for name in names for need in _for_c_module(inventory, name)]
     return needs
+
+
+def _for_toolkit_user(
+    inventory: Inventory, package: str, row: dict[str, Any], frameworks: Sequence[Framework], toolkits: Sequence[str]
+) -> Iterator[Need]:
+    """The last of NVRTC's names is for the CUDA to advise: that of a framework beside it, if there is one."""
+    cudas = sorted(row["cudas"], key=lambda cuda: any(str(major(one.cuda)) == cuda for one in frameworks))
+    names = [
+        libraries.file_for("nvrtc", libraries.soname_suffix("nvrtc", cuda), inventory.loader.windows) for cuda in cudas
+    ]
+    process = Process(inventory, package)
+    process.open(names, "", False, inventory.pip_folders(), library_folders(toolkits))
+    yield replace(process.needs[0], wheel_via="search")
+    for family in row["files"]:
+        file = loading.compiler_file(family)["file"]
+        yield _need(package, family, file, _in_toolkits(inventory, toolkits, file))
 
 
 def _need(package: str, family: str, name: str, paths: Iterable[str]) -> Need:

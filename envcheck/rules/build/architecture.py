@@ -93,7 +93,7 @@ def _judge(facts: Facts, framework: Framework, gpu: Gpu) -> Iterator[Draft]:
     elif service.kind == "native" and service.arch.rstrip("af") != sm[3:]:
         yield _without_exact_code(facts, framework, gpu, service.arch, evidence)
     elif service.kind == "unknown" and not facts.saw("runs") and not facts.saw("log-only"):
-        yield UNKNOWN.found(gpu=gpu.id, package=name, title=title)
+        yield UNKNOWN.found(gpu=gpu.id, package=name, evidence=evidence if service.share else (), title=title)
 
 
 def _another_build_or_gpu(facts: Facts, name: str) -> Fix:

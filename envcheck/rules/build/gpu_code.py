@@ -168,8 +168,10 @@ UNKNOWN = Rule(
     ),
     Text("Run envcheck on that GPU, without --no-run.", "请在该 GPU 上运行 envcheck，且不要加 --no-run。"),
     Text(
-        "No GPU code was found where it is expected, or its kind is new to us, or it is desktop code on a Jetson.",
-        "在预期位置没有找到 GPU 代码，或代码的类型无法识别，或这是用在 Jetson 上的桌面架构代码。",
+        "No GPU code was found where it is expected, or only a small part of it is for this card, or its kind is new "
+        "to us, or it is desktop code on a Jetson.",
+        "在预期位置没有找到 GPU 代码，或只有一小部分代码适用于该显卡，或代码的类型无法识别，"
+        "或这是用在 Jetson 上的桌面架构代码。",
     ),
 )
 
@@ -179,7 +181,8 @@ FRAMEWORK_CODES = tuple(rule.code for rule in FRAMEWORK_LACKS.values())
 def holdings(binary: Binary, gpu: Gpu) -> list[Words]:
     service = architectures.serves(binary.groups, gpu.capability)
     holds = HOLDS(file=binary.name, code=architectures.describe(binary.groups))
-    share = SHARE(share=service.share, sm=gpus.sm(gpu.capability)) if service.kind == "partial" else ""
+    in_part = service.kind in ("partial", "unknown") and service.share
+    share = SHARE(share=service.share, sm=gpus.sm(gpu.capability)) if in_part else ""
     lacks_ptx = service.kind == "none" and not any(group.ptx for group in binary.groups)
     return [NO_PTX(holds=holds) if lacks_ptx else holds, share]
 
@@ -301,7 +304,7 @@ def _needed(facts: Facts, gpu: Gpu, package: str, title: str, files: list[Binary
         share = SHARE(share=service.share, sm=sm)
         minor = bool(package)  # whoever names a lone file may have built it
         yield SOME_KERNELS_LACK.found(gpu=gpu.id, package=package, evidence=[share], minor=minor, title=title, sm=sm)
-    elif facts.saw("named-files") and severity == ERROR and service.kind == "unknown":
+    elif (facts.saw("named-files") or service.share) and severity == ERROR and service.kind == "unknown":
         yield UNKNOWN.found(gpu=gpu.id, package=package, evidence=evidence, title=title)
     elif facts.saw("named-files") and severity == ERROR and service.arch.rstrip("af") != sm[3:]:
         yield OLDER_MINOR.found(gpu=gpu.id, package=package, title=title, sm=sm, arch=service.arch)

@@ -12,7 +12,7 @@ from ...fixes import packages as fixes
 from ...fixes.actions import Install
 from ...fixes.steps import fix_of
 from ...queries import imports
-from ...specifiers import name_of
+from ...specifiers import Requirement, name_of
 from ...tables import breaks, builds
 from ...tables import imports as table
 from ...text import Text, Words, joined
@@ -51,7 +51,7 @@ def cause_of(facts: Facts, run: Run) -> Cause | None:
         _damaged(facts, [one for one in facts.damage if one.named and _concerns(one, run, involved)])
         or _missing(facts, run, [one for one in unmet if not one.installed])
         or _no_display(facts, run)
-        or _wrong_versions(facts, [one for one in wrong if one.name in run.through or _mentions(text, one.name)])
+        or _wrong_versions(facts, [one for one in wrong if one.name in run.through or imports.mentions(text, one.name)])
         or _damaged(facts, [one for one in facts.damage if one.package in involved])
         or _wrong_versions(facts, [one for one in wrong if one.package in involved])
         or _mixed_editions(facts, run)
@@ -65,13 +65,8 @@ def _concerns(damage: Damage, run: Run, involved: set[str]) -> bool:
     return damage.package in involved or any(stem in imports.text(run) for stem in stems)
 
 
-def _mentions(text: str, name: str) -> bool:
-    return re.search(rf"\b{re.sub('[-_.]', '[-_.]', name)}\b", text, re.IGNORECASE) is not None
-
-
 def _requirement(dependency: Dependency) -> str:
-    extras = f"[{','.join(dependency.extras)}]" if dependency.extras else ""
-    return dependency.name + extras + dependency.specifier
+    return str(Requirement(dependency.name, ",".join(dependency.extras), dependency.specifier, "", dependency.address))
 
 
 def _stated(dependencies: Sequence[Dependency]) -> list[Words]:
@@ -100,7 +95,7 @@ def _missing(facts: Facts, run: Run, absent: Sequence[Dependency]) -> Cause | No
         return Cause(ABSENT(names=builds.title(module)), build_fixes.another_build(facts, module))
     supplier = table.supplier(module)
     # A package that is there and lacks one of its modules is of another release, and nothing absent would help.
-    if "." in module and not supplier and not any(_mentions(module, one.name) for one in absent):
+    if "." in module and not supplier and not any(imports.mentions(module, one.name) for one in absent):
         return None
     wanted = [_requirement(one) for one in absent]
     editions = breaks.siblings(name_of(supplier))

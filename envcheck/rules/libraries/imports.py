@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Iterator
 
 from ...facts import Facts, Run
@@ -9,7 +10,7 @@ from ...findings import ERROR, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.packages import with_import_order
 from ...queries import imports
-from ...tables import imports as table
+from ...tables import breaks
 from ...text import Text, Words, joined
 from ..steps import finding_in, quoted
 from .import_causes import Cause, cause_of
@@ -24,10 +25,9 @@ FAILED = Rule(
         "请查看完整的回溯信息，并检查依赖关系。已编译的软件包必须是针对当前框架构建的。",
     ),
     Text(
-        "envcheck imports each well-known user of a framework, each package that is built against one, and each "
+        "envcheck imports the applications that require a framework, each package that is built against one, and each "
         "module named with --import. This one raised an error or crashed.",
-        "envcheck 会导入框架的常用上层软件包、基于框架编译的软件包，以及 --import 指定的模块。"
-        "该软件包在导入时报错或崩溃了。",
+        "envcheck 会导入依赖框架的应用、基于框架编译的软件包，以及 --import 指定的模块。该软件包在导入时报错或崩溃了。",
     ),
 )
 BECAUSE = Text("{title} cannot be imported: {reason}", "无法导入 {title}：{reason}")
@@ -56,8 +56,14 @@ def check_package_imports(facts: Facts) -> Iterator[Draft]:
         yield _draft(facts, root, causes[root], others)._replace(runs=same)
 
 
+def _statement(run: Run) -> str:
+    """A saved report may come from a stranger, so it has to be an import and nothing else."""
+    is_import = re.fullmatch(r"(from [\w.]+ )?import [\w., ]+", run.statement)
+    return run.statement if is_import else "import " + re.sub(r"[^\w.]", "_", run.package)
+
+
 def _is_of(run: Run, distribution: str) -> bool:
-    return table.module_of(run.package) == table.module_of(distribution)
+    return run.package in breaks.siblings(distribution)
 
 
 def _draft(facts: Facts, run: Run, cause: Cause | None, others: list[str]) -> Draft:
@@ -81,13 +87,12 @@ def _draft(facts: Facts, run: Run, cause: Cause | None, others: list[str]) -> Dr
     # An import is given no GPU, so its output is full of the framework's complaints about that.
     raised = run.failure.detail if run.failure and run.failure.status == "error" else ""
     read = finding_in(raised or imports.text(run), facts)
-    module = table.module_of(run.package) if package else run.package
-    by_hand = Manual(f'{shell.python(facts)} -c "import {module}"')
+    by_hand = Manual(f'{shell.python(facts)} -c "{_statement(run)}"')
     return FAILED.found(
         run.package,
         package=run.package,
         cause=read.cause if read else "",
-        fix=Fix(read.fix, *read.actions) if read else by_hand,
+        fix=Fix(read.fix, *read.actions or [by_hand]) if read else by_hand,
         evidence=evidence,
         explained_by=[*known, *FOUND_IN_FILES.get(read.cause if read else "", ())],
         title=title,

@@ -170,6 +170,7 @@ def check_frameworks_find_libraries(facts: Facts) -> Iterator[Draft]:
 def check_others_find_libraries(facts: Facts) -> Iterator[Draft]:
     """One finding for a package. Where it has variants for several CUDA versions, any that loads will do."""
     needs = [need for need in cuda_needs(facts) if not facts.framework(need.package)]
+    needs = [need for need in needs if not loading.rows("toolkit_users", need.package)]  # they have their own rule
     for package in dict.fromkeys(need.package for need in needs):
         own = [need for need in needs if need.package == package]
         met = {need.family for need in own if need.found}

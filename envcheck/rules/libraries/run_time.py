@@ -27,10 +27,15 @@ NEEDS_PRELOAD = Rule(
     ),
     Text(
         "ONNX Runtime does not look in the folders of NVIDIA's wheels. It finds their libraries only once "
-        "`preload_dlls()` or PyTorch has loaded them, or when they are on the loader's path.",
+        "`preload_dlls()` or PyTorch has loaded them, or when they are on the loader's path. Under an application "
+        "that asks for the GPU and does neither, this is an error.",
         "ONNX Runtime 不会到 NVIDIA wheel 的目录中查找库。只有先由 `preload_dlls()` 或 PyTorch 加载，"
-        "或把这些目录加入库搜索路径，它才能找到。",
+        "或把这些目录加入库搜索路径，它才能找到。若有应用请求 GPU 却两者都不做，则为错误。",
     ),
+)
+NOT_PRELOADED = Text(
+    "{title} falls back to the CPU under {users}, which does not run `{line}`",
+    "{users} 不会执行 `{line}`，因此 {title} 会退回到 CPU",
 )
 
 NO_VARIANT = Rule(
@@ -97,8 +102,16 @@ def check_preloading(facts: Facts) -> Iterator[Draft]:
         if line:
             fix = fix_of(facts, *_put_on_path(facts, framework.name))
             title = builds.title(framework.name)
+            users = [package.name for package in facts.packages if package.skips_preload]
             yield NEEDS_PRELOAD.found(
-                framework.name, package=framework.name, fix=Fix(NEEDS_PRELOAD.fix, fix), title=title, line=line
+                framework.name,
+                package=framework.name,
+                severity=ERROR if users else WARNING,
+                message=NOT_PRELOADED if users else None,
+                fix=Fix(NEEDS_PRELOAD.fix, fix),
+                title=title,
+                line=line,
+                users=joined(users),
             )
 
 
@@ -154,11 +167,16 @@ def check_compiler_files(facts: Facts) -> Iterator[Draft]:
             yield COMPILER_FILE.found(
                 need.names[0],
                 package=need.package,
-                severity=NOTE if states.ops_passed_anywhere(facts, need.package) else WARNING,
+                severity=NOTE if _compiled_anyway(facts, need.package) else WARNING,
                 fix=fix_of(facts, install) if install else None,
                 title=builds.title(need.package),
                 name=need.names[0],
             )
+
+
+def _compiled_anyway(facts: Facts, framework: str) -> bool:
+    failed = any(run.kind == framework and run.failure for run in facts.runs)
+    return states.ops_passed_anywhere(facts, framework) and not failed
 
 
 def check_triton(facts: Facts) -> Iterator[Draft]:

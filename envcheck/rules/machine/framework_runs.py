@@ -6,7 +6,7 @@ import re
 from typing import Iterator
 
 from ...facts import Facts, Gpu, Run, Step
-from ...findings import ERROR, Draft, Manual, Rule
+from ...findings import ERROR, WARNING, Draft, Manual, Rule
 from ...fixes import builds as fixes
 from ...fixes import shell
 from ...queries import imports, states
@@ -71,6 +71,24 @@ OP_FAILED = Rule(
     ),
 )
 
+COMPILER_FAILED = Rule(
+    "xla-failed",
+    "toolchain",
+    WARNING,
+    Text(
+        "{title}'s ops work, but XLA cannot compile a function",
+        "{title} 的算子正常，但 XLA 无法编译函数",
+    ),
+    Text(
+        "Install the toolkit's ptxas and libdevice, or train with `jit_compile=False`.",
+        "请安装 CUDA Toolkit 的 ptxas 和 libdevice，或在训练时使用 `jit_compile=False`。",
+    ),
+    Text(
+        "XLA compiles the functions marked `jit_compile`, and by default Keras's training step. Other programs run.",
+        "XLA 用于编译标记了 `jit_compile` 的函数，默认也编译 Keras 的训练步骤。其他程序不受影响。",
+    ),
+)
+
 CPU_OP_FAILED = Rule(
     "framework-cpu-op-failed",
     "python-package",
@@ -120,10 +138,25 @@ def check_ops(facts: Facts) -> Iterator[Draft]:
         # The first failure of each layer: after it, the others of that layer tell nothing new.
         failures = {states.LAYERS.get(step.name, ""): step for step in reversed(run.steps) if step.failed}
         for layer, step in reversed(list(failures.items())):
-            if step.name not in states.HALF_OPS:
+            if step.name == "compiled" and step.status == "error" and states.did_all_ops(run):
+                yield _compiler_failed(facts, run, step)
+            elif step.name not in states.HALF_OPS:
                 yield _on_gpu(facts, run, step, gpu, layer) if gpu else _on_cpu(facts, run, step)
             if not gpu or (not layer and step.status != "wrong"):  # an error of the device spoils all that follows
                 break
+
+
+def _compiler_failed(facts: Facts, run: Run, step: Step) -> Draft:
+    text = failure_text(run, step)
+    return COMPILER_FAILED.found(
+        run.kind,
+        package=run.kind,
+        fix=fix_in(text, facts),
+        evidence=quoted(run, step),
+        run=run,
+        explained_by=["compiler-file-missing"],
+        title=builds.title(run.kind),
+    )
 
 
 def _on_cpu(facts: Facts, run: Run, step: Step) -> Draft:

@@ -6,14 +6,14 @@ import operator
 import re
 from typing import Iterator
 
-from ...facts import Facts, Gpu
+from ...facts import Facts, Gpu, Library
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes import shell
 from ...fixes.supply import off_the_path
 from ...queries import support
 from ...tables import cuda, gpus
 from ...tables.versions import differ, major, older, parts
-from ...text import Text
+from ...text import Text, joined
 
 PLATFORMS = {"x86_64": "linux/amd64", "aarch64": "linux/arm64"}
 
@@ -52,6 +52,43 @@ PARTLY_READ = Rule(
         "解包后的根目录保留了原有的属主和权限。无法打开的目录中的内容可能影响结论。",
     ),
 )
+
+
+ENTRY_POINT = Rule(
+    "image-entry-point-unread",
+    "library-conflict",
+    WARNING,
+    Text(
+        "the image's entry point sets {names} in a way that only running it would tell",
+        "镜像的入口脚本设置了 {names}，其取值只有实际运行才能确定",
+    ),
+    Text(
+        "Run envcheck in the container, as the entry point's command, or set the variable with ENV.",
+        "请在容器内把 envcheck 作为入口脚本的命令运行，或改用 ENV 设置该变量。",
+    ),
+    Text(
+        "envcheck follows an entry point's plain assignments. It cannot follow a condition or a command's output, and "
+        "these variables decide which libraries, packages and GPUs a program gets.",
+        "envcheck 能跟踪入口脚本中的普通赋值，但无法跟踪条件分支或命令的输出，"
+        "而这些变量决定了程序使用哪些库、软件包和 GPU。",
+    ),
+)
+IN_ENTRY_POINT = Text(
+    "Take {path}'s folder out of what the entry point sets. An ENV line would not undo that.",
+    "请在入口脚本的设置中去掉 {path} 所在的目录。ENV 设置无法抵消它。",
+)
+
+
+def check_entry_point(facts: Facts) -> Iterator[Draft]:
+    if facts.image and facts.image.entry_unread:
+        names = joined(facts.image.entry_unread)
+        yield ENTRY_POINT.found(facts.image.path, evidence=facts.image.entry_scripts, names=names)
+
+
+def _off_the_path(facts: Facts, library: Library) -> Fix:
+    if facts.image and any(name.startswith("LD_") for name in facts.image.entry_sets):
+        return Fix(IN_ENTRY_POINT(path=library.path))
+    return Fix(*off_the_path(facts, library))
 
 
 def check_image_cpu(facts: Facts) -> Iterator[Draft]:
@@ -191,13 +228,13 @@ def check_stubs(facts: Facts) -> Iterator[Draft]:
     libcuda = facts.driver.libcuda
     if facts.saw("image") and libcuda and libcuda.origin == "stub":
         severity = ERROR if facts.driver.libcuda_via.startswith("LD_") else WARNING
-        yield STUB.found("driver", severity=severity, fix=Fix(*off_the_path(facts, libcuda)), path=libcuda.path)
+        yield STUB.found("driver", severity=severity, fix=_off_the_path(facts, libcuda), path=libcuda.path)
     elif not libcuda or libcuda.origin != "stub":
         paddle = facts.framework("paddle")
         for stub in facts.libraries:
             if stub.origin == "stub" and off_the_path(facts, stub):
                 severity = WARNING if facts.saw("image") or (paddle and paddle.gpu_build) else NOTE
-                yield STUB.found("driver", severity=severity, fix=Fix(*off_the_path(facts, stub)), path=stub.path)
+                yield STUB.found("driver", severity=severity, fix=_off_the_path(facts, stub), path=stub.path)
 
 
 def check_image_driver(facts: Facts) -> Iterator[Draft]:
@@ -216,7 +253,7 @@ def check_image_driver(facts: Facts) -> Iterator[Draft]:
     yield SHADOWS_HOST.found(
         "driver",
         severity=ERROR if wins and is_compat and unfit else WARNING,
-        fix=Fix(*off_the_path(facts, libcuda)),
+        fix=_off_the_path(facts, libcuda),
         evidence=[libcuda.path],
         version=libcuda.version,
     )

@@ -1,9 +1,10 @@
-"""Import packages, each after its framework, and stop at the first that fails.
+"""Import one package. If that works, try the further imports, each as a step of its own.
 
 This file also runs on Python 2.7. It imports nothing that loads zlib, which would hide Paddle 2.6's crash.
 """
 
 import os
+import socket
 import sys
 import traceback
 
@@ -57,12 +58,25 @@ def describe(error, trace):
     return {"detail": "".join(messages), "data": {"files": files}}
 
 
-def imported(results, name, module, then=""):
-    # type: (channel.Channel, str, str, str) -> bool
+def stay_offline(message):
+    # type: (str) -> None
+    """Some packages look for updates or fetch models as they load."""
+    look_up = socket.getaddrinfo
+
+    def only_this_host(host, *more, **options):
+        # type: (Any, *Any, **Any) -> Any
+        if host not in (None, "", "localhost", "127.0.0.1", "::1", "0.0.0.0", socket.gethostname()):
+            raise socket.gaierror(socket.EAI_NONAME, message)
+        return look_up(host, *more, **options)
+
+    socket.getaddrinfo = only_this_host
+
+
+def ran(results, name, code):
+    # type: (channel.Channel, str, str) -> bool
     results.send(begin=name)
     try:
-        names = {"sys": sys, module.partition(".")[0]: __import__(module)}
-        eval(compile(then, "<envcheck>", "exec"), names)
+        eval(compile(code, "<envcheck>", "exec"), {"sys": sys, "__name__": "envcheck"})
     except BaseException as error:  # a package may raise SystemExit
         results.send(end=name, status="error", **describe(error, sys.exc_info()[2]))
         return False
@@ -73,14 +87,11 @@ def imported(results, name, module, then=""):
 def work(results, request):
     # type: (channel.Channel, Dict[str, Any]) -> None
     leave_home(request["home"], request["with_working_folder"])
+    stay_offline(request["no_network"])
     report_crashes()
-    if request["first"]:
-        __import__(str(request["first"]))
-    for package, module, after, then in request["packages"]:
-        if after and after not in sys.modules and not imported(results, "framework " + after, str(after)):
-            return
-        if not imported(results, package, str(module), then):
-            return
+    if ran(results, "import", request["code"]):
+        for statement in request["further"]:
+            ran(results, statement, statement)
 
 
 if __name__ == "__main__":
