@@ -11,6 +11,7 @@ from ..findings import Action, Fix, Manual
 from ..specifiers import allows, parse
 from ..tables import wheels
 from ..text import Text
+from . import shell
 from .actions import AddStartupLine, Install, InstallBuild, SetInShell
 from .steps import fix_of
 
@@ -45,8 +46,8 @@ class LookLast(AddStartupLine):
         return LOOK_LAST(folder=self.folder)
 
 
-def _look_last(folder: str) -> LookLast:
-    spelt = ascii(folder)
+def _look_last(facts: Facts, folder: str) -> LookLast:
+    spelt = shell.python_literal(facts.host, folder)
     line = f"import sys; sys.path.sort(key=lambda folder: folder == {spelt})"
     return LookLast(f"envcheck-order-{zlib.crc32(spelt.encode()):08x}", line, WHY, folder)
 
@@ -101,7 +102,7 @@ def past_outside(facts: Facts, copy: Copy, actions: Sequence[Action]) -> Fix:
     if would_remove or any(map(wheels.framework_of, behind)):
         step = SetInShell("PYTHONNOUSERSITE", "1") if copy.origin == "user-site" else Manual()
         return Fix(BY_HAND[copy.origin](folder=copy.folder), step)
-    return fix_of(facts, _look_last(copy.folder), *left)
+    return fix_of(facts, _look_last(facts, copy.folder), *left)
 
 
 def over_both(name: str, fix: Fix) -> Fix:

@@ -92,6 +92,7 @@ def survey(
     toolkits = toolkit_roots(environment, python)
     tools = Task(partial(probe_tools, runner, toolkits, python))
     distributions = installed(files, python.path)
+    versions = {one.name: one.version for one in distributions}
     inventory = Inventory(Loader(host, environment, python), python, distributions)
     facts = replace(
         Facts.new(options.mode),
@@ -101,8 +102,8 @@ def survey(
         host=replace(host, libstdcxx=inventory.loader.newest_glibcxx()),
         hardware=Hardware() if files.is_image else probe_hardware(host, files),
         environment=named_variables(environment, options.variables),
-        project=project_of(files, python.facts, python.path, environment, {one.name for one in distributions}),
         python=replace(with_installer(python, environment), keras_backend=keras_backend(files, host, environment)),
+        project=project_of(files, python.facts, python.path, environment, versions),
         frameworks=find_frameworks(python, distributions),
     )
     if gpu_lists:

@@ -16,6 +16,7 @@ UV = {"app/pyproject.toml": "", "app/uv.lock": ""}
 POETRY = {"app/pyproject.toml": "", "app/poetry.lock": ""}
 PIXI = {"app/pixi.toml": "", "app/pixi.lock": "", "app/.pixi/envs/cuda/x": "", "app/.pixi/envs/default/x": ""}
 VENV = {"app/.venv/pyvenv.cfg": ""}
+INSTALLED = {"numpy": "2.0", "torchvision": "0.17.2"}
 MANIFEST = """
 [project]
 name = "app"
@@ -32,8 +33,8 @@ explicit = true
 """
 
 
-def project(prefix, variables=None, path=(), installed=()):
-    return project_of(LOCAL, Python(prefix=str(prefix)), list(path), variables or {}, installed)
+def project(prefix, variables=None, path=(), installed=None):
+    return project_of(LOCAL, Python(prefix=str(prefix)), list(path), variables or {}, installed or {})
 
 
 @pytest.mark.parametrize(
@@ -91,14 +92,29 @@ def test_what_the_manifest_declares_is_recorded_without_its_secrets(tmp_path):
     lock = '[manifest]\nmembers = [\n"lib",\n]\n[[package]]\nname = "lib"\nversion = "1"\nsource = { editable = "lib" }'
     write(tmp_path, {**VENV, "app/pyproject.toml": MANIFEST, "app/uv.lock": lock, "app/lib/pyproject.toml": member})
     script(tmp_path / ".local/bin/uv", "")
-    found = project(
-        tmp_path / "app/.venv", {"HOME": str(tmp_path), "PATH": "/none"}, installed={"numpy", "torchvision"}
-    )
+    found = project(tmp_path / "app/.venv", {"HOME": str(tmp_path), "PATH": "/none"}, installed=INSTALLED)
     assert found.declaring("torch") == (Declared("torch", "==2.2.2", source="own"),)
     assert [(one.group, one.member) for one in found.declaring("numpy")] == [("", ""), ("train", ""), ("", "lib")]
     assert found.sources == (Source("own", "https://packages.example/simple", True),)
     assert (found.installed_extras, found.installed_groups) == (("vision",), ("train",))
     assert found.program == str(tmp_path / ".local/bin/uv")
+
+
+@pytest.mark.parametrize(("version", "extras"), [("2.6.0+cpu", ("cpu",)), ("2.6.0+cu124", ("cu124",)), ("2.6.0", ())])
+def test_of_extras_that_conflict_only_one_counts_as_installed(tmp_path, version, extras):
+    manifest = """
+    [project]
+    optional-dependencies = {cpu = ["torch"], cu124 = ["torch"], mac = ["mlx; sys_platform == 'darwin'"]}
+    [tool.uv]
+    conflicts = [[{extra = "cpu"}, {extra = "cu124"}]]
+    sources = {torch = [{index = "cpu", extra = "cpu"}, {index = "cu124", extra = "cu124"}]}
+    index = [
+        {name = "cpu", url = "https://download.pytorch.org/whl/cpu", explicit = true},
+        {name = "cu124", url = "https://download.pytorch.org/whl/cu124", explicit = true},
+    ]
+    """
+    write(tmp_path, {**UV, **VENV, "app/pyproject.toml": manifest})
+    assert project(tmp_path / "app/.venv", installed={"torch": version}).installed_extras == extras
 
 
 def test_the_command_takes_the_projects_environment_unless_another_is_active(tmp_path):

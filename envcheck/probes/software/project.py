@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Collection, Iterator, Mapping, NamedTuple
+from typing import Iterator, Mapping, NamedTuple
 
-from ...errors import InputError
-from ...facts import Declared, Project, Python, Source
-from ...text import decode
+from ...facts import Project, Python
 from ..files import Files
 
 LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pixi.lock": "pixi"}
@@ -41,7 +39,7 @@ def find_environment(files: Files, start: str, variables: Mapping[str, str]) -> 
 
 
 def project_of(
-    files: Files, python: Python, path: list[str], variables: Mapping[str, str], installed: Collection[str]
+    files: Files, python: Python, path: list[str], variables: Mapping[str, str], installed: Mapping[str, str]
 ) -> Project | None:
     """`path` is sys.path, where Poetry puts the folder of a project that it has installed."""
     prefix = files.resolve(python.prefix)
@@ -125,63 +123,14 @@ def _home(variables: Mapping[str, str]) -> str:
 
 
 def _described(
-    files: Files, folder: str, environment: Environment, variables: Mapping[str, str], installed: Collection[str]
+    files: Files, folder: str, environment: Environment, variables: Mapping[str, str], installed: Mapping[str, str]
 ) -> Project:
+    from .manifest import with_manifest  # most environments are no project's
+
     manager, pixis = environment.manager, os.path.join(folder, "pixi.toml")
     manifest = pixis if manager == "pixi" and files.is_file(pixis) else os.path.join(folder, "pyproject.toml")
-    declared, sources = _read(files, manifest, is_member=False)
-    extras, groups = ({getattr(one, kind) for one in declared} - {""} for kind in ("extra", "group"))
-    lacking = [one for one in declared if one.name not in installed and not one.marker and not one.conda]
-    for member in _members(files, folder) if manager == "uv" else ():
-        declared += _read(files, os.path.join(member, "pyproject.toml"), is_member=True)[0]
-    return Project(
-        folder,
-        manager,
-        manifest,
-        _program(files, manager, variables),
-        environment.name,
-        declared,
-        sources,
-        installed_extras=tuple(sorted(extras - {one.extra for one in lacking})),
-        installed_groups=tuple(sorted(groups - {one.group for one in lacking})),
-    )
-
-
-def _read(files: Files, path: str, is_member: bool) -> tuple[tuple[Declared, ...], tuple[Source, ...]]:
-    from ...requirements import pyproject, source  # most environments are no project's
-
-    try:
-        manifest = pyproject.read_manifest(source.Source(path, decode(files.read_bytes(path)).replace("\r\n", "\n")))
-    except InputError:  # the manager still owns the environment, and will say what is wrong with its file
-        return (), ()
-    member = manifest.name if is_member else ""
-    declared = (
-        Declared(
-            one.name,
-            one.specifier,
-            one.extras,
-            one.marker,
-            one.group,
-            one.extra,
-            one.source,
-            one.origin == "conda",
-            member,
-        )
-        for one in manifest.entries
-    )
-    explicit = {index.name for index in manifest.indexes if index.option == "source"}
-    addresses = {name: re.sub(r"(?<=//)[^/]*@|[?#].*", "", address) for name, address in manifest.addresses.items()}
-    return tuple(declared), tuple(Source(name, address, name in explicit) for name, address in addresses.items())
-
-
-def _members(files: Files, folder: str) -> list[str]:
-    """The other folders of a uv workspace, which its lock names."""
-    lock = files.read_text(os.path.join(folder, "uv.lock"))
-    listed = re.search(r"^members = \[(.*?)\]", lock, re.MULTILINE | re.DOTALL)
-    local = re.findall(
-        r'^name = (".+")\n(?:version.*\n)?source = { (?:editable|virtual) = "(.+)" }', lock, re.MULTILINE
-    )
-    return [os.path.join(folder, place) for name, place in local if listed and name in listed[1] and place != "."]
+    project = Project(folder, manager, manifest, _program(files, manager, variables), environment.name)
+    return with_manifest(files, project, installed)
 
 
 def _program(files: Files, manager: str, variables: Mapping[str, str]) -> str:
