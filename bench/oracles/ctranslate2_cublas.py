@@ -1,11 +1,15 @@
-"""faster-whisper imports, and CTranslate2's stub opens cuBLAS as at its first GPU op, or ends the process."""
+"""CTranslate2 can open cuBLAS, as it does at its first GPU op. It ends the process if it cannot."""
 
 import ctypes
+import importlib
+from pathlib import Path
 
-import faster_whisper  # noqa: F401
 
-with open("/proc/self/maps") as maps:
-    library = ctypes.CDLL(next(line.split()[-1] for line in maps if "/libctranslate2" in line))
-library.cublasCreate_v2(ctypes.byref(ctypes.c_void_p()))
-with open("/proc/self/maps") as maps:
-    assert "libcublas.so.12" in maps.read()
+def mapped():
+    return {line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
+
+
+importlib.import_module("faster_whisper")
+(own,) = (path for path in mapped() if "/libctranslate2" in path)
+ctypes.CDLL(own).cublasCreate_v2(ctypes.byref(ctypes.c_void_p()))
+assert any("libcublas.so.12" in path for path in mapped())

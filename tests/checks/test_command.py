@@ -143,6 +143,24 @@ def test_an_interrupted_check_leaves_no_process(tmp_path, number):
     assert b"Traceback" not in process.stderr.read()
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_import_leaves_no_temporary_folder(tmp_path, number):
+    slow = Package("slow", files={"slow.py": f"import time; open({str(tmp_path / 'began')!r}, 'w'); time.sleep(600)"})
+    python, variables = Machine(packages=[slow], driver=None).build(tmp_path)
+    (tmp_path / "tmp").mkdir()
+    process = subprocess.Popen(
+        command("--python", python, "--import", "slow"),
+        env=own_environment({**variables, "TMPDIR": str(tmp_path / "tmp")}),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not (tmp_path / "began").exists():
+        assert process.poll() is None
+        time.sleep(0.02)
+    assert os.listdir(tmp_path / "tmp")
+    process.send_signal(number)
+    assert (process.wait(60), os.listdir(tmp_path / "tmp")) == (128 + number, [])
+
+
 def read(path):
     try:
         with open(path, "rb") as file:

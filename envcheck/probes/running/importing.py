@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import tempfile
 import threading
 from dataclasses import replace
 from functools import partial
@@ -107,7 +106,7 @@ def _run_worker(
     runner: Runner, facts: Facts, row: Importable, first: str, with_working_folder: bool, gpu: Gpu | None
 ) -> Answer:
     try:
-        home = tempfile.mkdtemp(prefix="envcheck-")
+        home = runner.children.folder()
     except OSError as error:
         return Answer(Run("import", steps=(Step("start", "error", detail=str(error)),)), {})
     hidden = {"CUDA_VISIBLE_DEVICES": "-1" if facts.host.system == "windows" else ""}
