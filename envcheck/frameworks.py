@@ -17,10 +17,11 @@ class Search(NamedTuple):
 
     first: tuple[str, ...] = ()
     last: tuple[str, ...] = ()
+    never: tuple[str, ...] = ()  # the folders of NVIDIA's wheels that it does not know of
 
     @classmethod
     def of(cls, row: dict[str, Any]) -> Search:
-        return cls(tuple(row.get("first", ())), tuple(row.get("last", ())))
+        return cls(*(tuple(row.get(key, ())) for key in cls._fields))
 
 
 class Opened(NamedTuple):

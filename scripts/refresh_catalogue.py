@@ -39,7 +39,7 @@ MARKERS = {
     "linux-arm": {"platform_system": "Linux", "sys_platform": "linux", "platform_machine": "aarch64"},
     "windows": {"platform_system": "Windows", "sys_platform": "win32", "platform_machine": "AMD64"},
 }
-FROM_FILES = ("flavour", "cuda", "cudnn", "file", "archs", "ptx_isa", "ptx_share", "zstd", "glibc", "links")
+FROM_FILES = ("flavour", "cuda", "cudnn", "file", "archs", "ptx_isa", "ptx_share", "zstd", "glibc", "links", "variants")
 
 
 def refresh(name: str, every_patch: bool) -> None:
@@ -64,15 +64,16 @@ def rows_of(table: str, wanted: Row, system: str, old: Dict[Tuple[str, str, str]
     """One for each release, newest first."""
     releases: Dict[str, List[index.Wheel]] = {}
     for wheel in index.wheels(wanted["distribution"]):
-        if wheel.system in (system, "any") and Version(wheel.version) >= Version(wanted["since"]):
+        is_covered = Version(wanted["since"]) <= Version(wheel.version) < Version(wanted.get("before", "9999"))
+        if wheel.system in (system, "any") and is_covered:
             releases.setdefault(wheel.version, []).append(wheel)
     measured: Dict[str, Row] = {}
     for version, wheels in releases.items() if "files" in wanted else ():
         before = old.get((wanted["distribution"], version, system), {})
         is_last_patch = version == next(other for other in releases if short(other) == short(version))
-        if before.get("archs_from") == "measured":
+        if before.get("archs_from") == "measured" or "variants" in before:
             measured[version] = {key: before[key] for key in FROM_FILES if key in before}
-        elif (every_patch or is_last_patch) and wheels[0].system != "any":
+        elif (every_patch or is_last_patch) and (wheels[0].system != "any" or "variant_in_name" in wanted):
             print(f"reading {wanted['distribution']} {version} for {system}", file=sys.stderr)
             measured[version] = from_files(table, wanted, wheels[0])
     rows = []
@@ -80,7 +81,7 @@ def rows_of(table: str, wanted: Row, system: str, old: Dict[Tuple[str, str, str]
         siblings = [other for other in measured if short(other) == short(version)]
         nearest = min(siblings, key=lambda other: (other != version, _distance(other, version)), default="")
         row = {"distribution": wanted["distribution"], "versions": [version], "systems": [system]}
-        row.update(from_metadata(table, wheels, system), **measured.get(nearest, {}))
+        row.update(from_metadata(table, wanted, wheels, system), **measured.get(nearest, {}))
         row["glibc"] = max(row["glibc"], wheels[0].glibc, key=parts)
         if row.get("archs"):
             row["archs_from"] = "measured" if nearest == version else "sibling"
@@ -93,12 +94,13 @@ def _distance(one: str, other: str) -> List[int]:
     return [abs(mine - theirs) for mine, theirs in zip(parts(one), parts(other))]
 
 
-def from_metadata(table: str, wheels: Sequence[index.Wheel], system: str) -> Row:
+def from_metadata(table: str, wanted: Row, wheels: Sequence[index.Wheel], system: str) -> Row:
     wheel = wheels[0]
     pythons = [python for python in PYTHONS if any(_is_for(one, python) for one in wheels)]
     markers = {**MARKERS[system], "python_version": pythons[0], "python_full_version": f"{pythons[0]}.9"}
     edition = frameworks.description(table).edition(wheel.distribution)
     own = [one for one in requirements(wheel, markers) if one.name not in (edition.parts if edition else ())]
+    own = [one for one in own if re.fullmatch(wanted.get("requirements", ".*"), one.name)]
     always = set(map(_spelt, own))
     extras = {
         extra: [line for line in pins(requirements(wheel, markers, extra), markers) if line not in always]
@@ -161,6 +163,8 @@ def from_files(table: str, wanted: Row, listed: index.Wheel) -> Row:
     if unread:
         sys.exit(f"{wheel.distribution} {wheel.version}: {unread[0]} could not be read")
     with_code = [binary for binary, _ in files.values() if binary.groups]
+    if "variant_in_name" in wanted:
+        return {"variants": variants_of(with_code, wanted["variant_in_name"])}
     row = links_of([links for _, links in files.values() if links], names)
     main = max(with_code, key=support.weight, default=None)
     row.update(code_of(main) if main else {})
@@ -175,9 +179,19 @@ def from_files(table: str, wanted: Row, listed: index.Wheel) -> Row:
         framework = describe(table, "\n".join(stated), listed.distribution, listed.version, plugin)
         flavour = re.search(r"\+(cu[0-9]+)$", framework.version)
         row["flavour"] = flavour[1] if flavour else ""
-        row["cuda"] = framework.cuda or row["cuda"]
+        row["cuda"] = max(framework.cuda, row["cuda"], key=lambda one: len(parts(one)))
         row["cudnn"] = framework.cudnn
     return row
+
+
+def variants_of(binaries: Sequence[Binary], cuda_in_name: str) -> Dict[str, str]:
+    """The architectures for each CUDA. An old release has a second library for each, for the older GPUs."""
+    archs: Dict[str, List[str]] = {}
+    for binary in binaries:
+        archs.setdefault(".".join(re.findall(cuda_in_name, binary.name)[0]), []).extend(
+            code_of(binary)["archs"].split()
+        )
+    return {cuda: " ".join(sorted(set(archs[cuda]), key=parts)) for cuda in sorted(archs, key=parts)}
 
 
 def code_of(binary: Binary) -> Row:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..facts import Facts, Framework, Python
 from ..findings import Fix, Manual
-from ..queries import editions, listed, pins
+from ..queries import editions, listed, pins, support
 from ..tables import builds, gpus, libraries, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
@@ -50,6 +50,7 @@ BUILD_FOR = Text("{build} for {gpus}", "{gpus} 使用 {build}")
 REINSTALL = Text("Install the package again, from where it came.", "从原来的来源重新安装该软件包。")
 AGAIN = Text("{name} again", "{name}（重新安装）")
 WITH_COMPANIONS = Text("{build}, with {companions}", "{build}，以及配套的 {companions}")
+FOR_CPU = Text("the CPU build of {releases}", "{releases} 的 CPU 版本")
 CONDA_BUILD = Text("conda-forge's build of {title} for CUDA {cuda}", "conda-forge 上适用于 CUDA {cuda} 的 {title}")
 CONDA_CHANNEL = Text("Make conda-forge the first channel.", "请将 conda-forge 设为第一个 channel。")
 CONDA_CHOOSES = Text(
@@ -214,6 +215,23 @@ def _wheels_of_old_cuda(facts: Facts, old: Framework, moving: set[str]) -> list[
     used.update(need.found.package for need in needs if need.found)
     used.update(copy.package for copy in facts.libraries if any(copy.soname in need.names for need in needs))
     return [name for name in own if facts.package(name) and name not in used]
+
+
+def torch_for_cpu(facts: Facts) -> InstallBuild | None:
+    """The same release without NVIDIA's libraries. None if a package needs it on the GPU, or it is conda's."""
+    torch = facts.framework("torch")
+    users = [name for name in support.gpu_packages(facts) if pins.on_torch(facts, name) is not None]
+    cpu = description("torch").table["cpu_builds"]
+    if not torch or is_condas(facts, "torch") or set(users) - set(cpu["packages"]):
+        return None
+    moving = [one for one in map(facts.package, cpu["packages"]) if one]
+    releases = [f"{one.name}=={one.version.partition('+')[0]}" for one in moving]
+    return InstallBuild(
+        tuple(releases),
+        what=FOR_CPU(releases=joined(release.replace("==", " ") for release in releases)),
+        index=tuple(cpu["index"].split()),
+        replaces=tuple(one.name for one in moving),
+    )
 
 
 def companion(facts: Facts, framework: str, package: str) -> Fix | None:

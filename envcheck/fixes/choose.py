@@ -35,7 +35,7 @@ def candidates(
     """The builds that could replace the installed one, the best first. With `newest`, as if none were installed."""
     installed = None if newest else facts.framework(name)
     known = [*builds.all_builds(name), *_beyond_catalogue(facts, name)]
-    weighed = [(build, {one.kind for one in objections(build, facts)}) for build in known]
+    weighed = [(build, {one.kind for one in objections(build, facts)}) for build in known if build.archs]
     if any("jit" in kinds for build, kinds in weighed if is_installed(build, installed)):
         allow = [kinds for kinds in allow if "jit" not in kinds]
     last = last_drivers(facts)
@@ -130,8 +130,7 @@ def objections(build: Build, facts: Facts) -> Iterator[Objection]:
         yield Objection("python", "")
     for gpu in {gpu.capability: gpu for gpu in facts.visible_gpus}.values():
         if gpu.capability and not serves(build, gpu):
-            compiled = architectures.serves(architectures.declared(build.archs), gpu.capability).kind == "jit"
-            yield Objection("jit" if compiled and build.ptx_share == 1 else "gpu", gpu.name or gpus.sm(gpu.capability))
+            yield Objection("jit" if _serves_by_jit(build, gpu) else "gpu", gpu.name or gpus.sm(gpu.capability))
     if not cuda.driver_runs(facts, build.cuda) or older(cuda.driver_api(facts), build.advised_cuda):
         yield Objection("driver", driver_for(build, facts))
 
@@ -141,6 +140,14 @@ def serves(build: Build, gpu: Gpu) -> bool:
         architectures.serves(architectures.declared(build.archs), gpu.capability).kind == "native"
         and not older(build.cuda, gpus.first_toolkit_of_generation(gpu.capability))
         and not older(gpu.capability, libraries.cudnn_cards(build.cudnn)[0])
+    )
+
+
+def _serves_by_jit(build: Build, gpu: Gpu) -> bool:
+    return (
+        architectures.serves(architectures.declared(build.archs), gpu.capability).kind == "jit"
+        and build.ptx_share == 1
+        and "symptom" not in cuda.jit_fault(build.framework, build.version, build.cuda, gpu.capability)
     )
 
 

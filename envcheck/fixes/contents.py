@@ -44,11 +44,17 @@ def framework_of(facts: Facts, name: str, own: Sequence[Match]) -> tuple[Framewo
     return replace(
         framework,
         cudnn=build.cudnn,
-        declared_archs=tuple(build.archs) if build.confirmed or not facts.listing else (),
+        declared_archs=() if _rules_out_on_hearsay(facts, build) else tuple(build.archs),
         pip_libraries=known.brings_libraries(build.version),
         extras=tuple(build.extras),
         extra_pins=build.all_pins if build.extras else (),
     ), build
+
+
+def _rules_out_on_hearsay(facts: Facts, build: Build) -> bool:
+    """A list of architectures that no source confirms is never the only ground for an error."""
+    services = (architectures.serves(architectures.declared(build.archs), gpu.capability) for gpu in facts.visible_gpus)
+    return not build.confirmed and any(service.kind == "none" for service in services)
 
 
 def code_of(build: Build, package: str) -> list[Binary]:
@@ -63,7 +69,8 @@ def code_of(build: Build, package: str) -> list[Binary]:
 
 def code_of_package(entry: Listed, build: Build) -> list[Binary]:
     """Only the default index's wheel was measured."""
-    return [] if listed.flavour(entry) else code_of(build, entry.name)
+    files = [] if listed.flavour(entry) else code_of(build, entry.name)
+    return [replace(binary, path=f"{entry.name}/{binary.path}") for binary in files]
 
 
 def code_of_cudnn(facts: Facts, need: Need) -> list[Binary]:
@@ -105,18 +112,20 @@ def needs_of_package(facts: Facts, build: Build) -> list[Need]:
     return [need for need in needs if need.family not in libraries.DRIVER_FAMILIES]
 
 
-def missing_variants(facts: Facts, package: Package) -> Iterator[Need]:
-    """bitsandbytes holds a library for each CUDA, and loads the one for PyTorch's."""
-    torch = facts.framework("torch")
-    if not (torch and torch.cuda and package.version and facts.host.system == "linux"):
+def variant_of(facts: Facts, package: Package) -> Iterator[Need | Binary]:
+    """bitsandbytes holds a library for each CUDA, and loads the one for PyTorch's: its code, or that it is missing."""
+    torch, build = facts.framework("torch"), wheels.release(package.name, package.version)
+    if not (torch and torch.cuda and build and facts.host.system == "linux"):
         return
     for rule in loading.rows("variants", package.name, package.version):
-        rows = (
-            one for one in loading.rows("releases", package.name) if short(one["version"]) == short(package.version)
-        )
-        offered: list[str] = next((row["cuda"].split() for row in rows), [])
-        if offered and not loading.chosen_variant(rule, package.version, offered, torch.cuda):
-            yield Need(package.name, VARIANT, (f"{rule['file']}{torch.cuda.replace('.', '')}.so",), required=False)
+        chosen = loading.chosen_variant(rule, package.version, build.variants, torch.cuda)
+        name = f"{rule['file']}{(chosen or torch.cuda).replace('.', '')}.so"
+        if chosen:
+            yield from code_of(
+                build._replace(file=name, archs=build.variants[chosen].split(), cuda=chosen), package.name
+            )
+        else:
+            yield Need(package.name, VARIANT, (name,), required=False)
 
 
 def libraries_of(facts: Facts, packages: Sequence[Package], folder: str = "") -> Iterator[Library]:

@@ -10,7 +10,7 @@ from ..queries import imports
 from ..specifiers import Requirement, allows, combined, parse
 from ..tables import breaks
 from ..text import Text, joined
-from . import builds
+from . import builds, choose
 from .actions import AddStartupLine, Install
 from .steps import fix_of
 
@@ -88,6 +88,8 @@ def cure(facts: Facts, row: breaks.Break) -> Fix:
         return fix_of(facts, AddStartupLine(imports.startup_file(row), f"import {row.import_first}", why))
     framework = facts.framework(row.cure.name)
     if framework and framework.gpu_build is not False:
+        if row.fallback and not choose.best(facts, framework.name, row.cure.limits):
+            return fix_of(facts, Install((row.fallback,), replaces=tuple(filter(facts.package, row.fallback_removes))))
         return builds.another_build(facts, framework.name, row.cure.limits)
     name = next((name for name in row.cure.distributions if facts.package(name)), row.cure.distributions[0])
     return install(facts, [name + row.cure.limits, *row.along])

@@ -9,12 +9,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Collection, Iterator, Sequence
 
-from ..facts import Driver, Facts, Framework, Listed, Listing, Need, Overlap, Package
+from ..facts import Binary, Driver, Facts, Framework, Listed, Listing, Need, Overlap, Package
 from ..findings import Action
 from ..queries import listed
 from ..queries.listed import Match
 from ..specifiers import allows, name_of, parse
-from ..tables import libraries, wheels
+from ..tables import libraries, loading, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from . import contents, copies, edits, linking
@@ -194,11 +194,16 @@ def _with_framework(facts: Facts, framework: Framework, build: Build | None, bef
 
 def _with_variants(facts: Facts, new: Collection[str]) -> Facts:
     """Which of a package's libraries is loaded depends on its release and on PyTorch's."""
-    changed = [package for package in facts.packages if package.name in new or "torch" in new]
-    derived = [need for package in changed for need in contents.missing_variants(facts, package)]
+    changed = [one for one in facts.packages if {one.name, "torch"} & {*new} and loading.rows("variants", one.name)]
+    derived = [found for package in changed for found in contents.variant_of(facts, package)]
     names = {package.name for package in changed}
     kept = (need for need in facts.needs if need.family != contents.VARIANT or need.package not in names or need.via)
-    return replace(facts, needs=(*kept, *derived))
+    others = (binary for binary in facts.binaries if binary.package not in names)
+    return replace(
+        facts,
+        needs=(*kept, *(one for one in derived if isinstance(one, Need))),
+        binaries=(*others, *(one for one in derived if isinstance(one, Binary))),
+    )
 
 
 def _overlaps(facts: Facts, new: Collection[str]) -> Iterator[Overlap]:

@@ -118,6 +118,8 @@ def flavour(entry: Listed) -> str:
 def _of_framework(facts: Facts, entry: Listed) -> Match:
     edition = description(wheels.framework_of(entry.name)).edition(entry.name)
     device, wanted = edition.device if edition else "", flavour(entry)
+    if edition and edition.cpu_releases and entry.version and entry.origin != "conda":
+        device = "cpu" if allows(edition.cpu_releases, entry.version) else device
     if device not in ("cuda", ""):
         return Match(entry, device=device)
     other = next((name for sign, name in {"cpu": "cpu", **ACCELERATORS}.items() if wanted.startswith(sign)), "")

@@ -3,10 +3,24 @@
 from __future__ import annotations
 
 import re
+from itertools import combinations, product
+from typing import Iterator, NamedTuple
 
 from ..facts import Facts
-from ..specifiers import name_of, parse
+from ..specifiers import allows, name_of, parse, pin
 from ..tables import libraries
+from ..tables.versions import major
+
+MAIN_LIBRARIES = ("cudart", "cublas", "cudnn", "nccl")
+
+
+class Dispute(NamedTuple):
+    """Two frameworks, each with a requirement, of which only one can be met."""
+
+    one: str
+    first: str
+    other: str
+    second: str
 
 
 def pinned(facts: Facts, package: str) -> dict[str, str]:
@@ -25,3 +39,34 @@ def on_torch(facts: Facts, distribution: str) -> str | None:
 
 def is_wheel_of(name: str, family: str) -> bool:
     return re.fullmatch(rf"nvidia-{libraries.pip_component(family)}(-cu[0-9]+)?", name) is not None
+
+
+def has_main_pins(facts: Facts, framework: str) -> bool:
+    """Whether enough of its pins are known to say that they do not clash with another's."""
+    return all(any(is_wheel_of(name, family) for name in pinned(facts, framework)) for family in MAIN_LIBRARIES)
+
+
+def disputes(facts: Facts) -> Iterator[Dispute]:
+    """Those over cuDNN and NCCL come first, as these are the ones that break an import."""
+    for one, other in combinations((framework.name for framework in facts.gpu_frameworks), 2):
+        pairs = product(pinned(facts, one).items(), pinned(facts, other).items())
+        clashing = [(mine, theirs) for mine, theirs in pairs if _exclude_each_other(*mine, *theirs)]
+        for mine, theirs in sorted(clashing, key=lambda pair: not _shared_family(pair[0][0])):
+            yield Dispute(one, "".join(mine), other, "".join(theirs))
+
+
+def _exclude_each_other(name: str, specifier: str, other_name: str, other_specifier: str) -> bool:
+    mine, theirs = parse(name + specifier).version, parse(other_name + other_specifier).version
+    if name == other_name:
+        is_either_exact = bool(pin(specifier) or pin(other_specifier))
+        return is_either_exact and not allows(specifier, theirs) and not allows(other_specifier, mine)
+    # cuDNN 8 and 9 share a folder, but no file's name.
+    return (
+        bool(_shared_family(name))
+        and _shared_family(name) == _shared_family(other_name)
+        and major(mine) == major(theirs)
+    )
+
+
+def _shared_family(wheel: str) -> str:
+    return next((family for family, names in libraries.sharing_files().items() if wheel in names), "")

@@ -56,7 +56,8 @@ def lacks(distribution: str, flavour: str, version: str) -> bool:
     releases = wheels.releases(distribution)
     there = [build.version for build in releases if is_of(build, flavour)]
     is_known = any(build.confirmed and short(build.version, 3) == short(version, 3) for build in releases)
-    return is_known and bool(there) and (older(there[0], short(version)) or older(short(version), there[-1]))
+    is_known = is_known and any(build.confirmed and is_of(build, flavour) for build in releases)
+    return is_known and (older(there[0], short(version)) or older(short(version), there[-1]))
 
 
 def is_only_elsewhere(entry: Listed) -> bool:
@@ -106,12 +107,13 @@ def _framework_release(facts: Facts, entry: Listed, listed: Entries) -> Build | 
         return None
     offered = [build for build in _offered(facts, entry) if allows(entry.specifier, build.release)]
     installable = _for_python(facts, offered)
+    releases_on_top = [_for_python(facts, _allowed(one)) for one in on_top]
 
     def suits_the_others(build: Build) -> bool:
         wishes = (one for one in map(parse, (*build.requires, *build.pins)) if one.name in listed)
         if not all(allows(wish.specifier, listed[wish.name].version) for wish in wishes):
             return False
-        return all(any(_accepts(one, entry.name, build.release) for one in _allowed(each)) for each in on_top)
+        return all(any(_accepts(one, entry.name, build.release) for one in usable) for usable in releases_on_top)
 
     return next(filter(suits_the_others, installable), next(iter(installable), None))
 

@@ -15,6 +15,7 @@ LEAVE_OPEN = (
     "slow-start",
     "test-not-started",
     "architectures-unknown",
+    "frameworks-not-tried-together",
     "file-not-read",
     "image-partly-read",
     "image-entry-point-unread",

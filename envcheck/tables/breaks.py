@@ -47,6 +47,8 @@ class Break(NamedTuple):
     symptom: str  # a fixed fragment of the error
     cure: Releases | None  # what to install
     along: tuple[str, ...]  # the requirements that have to go with it
+    fallback: str  # the requirement for a machine on which no build of the cure runs
+    fallback_removes: tuple[str, ...]  # what only the release that it replaces needed
     import_first: str  # or else, a module to import at start-up
     system: str  # empty for all
     unless: str  # VARIABLE=value, which avoids it
@@ -79,6 +81,8 @@ def all_breaks() -> list[Break]:
             symptom=row["symptom"],
             cure=Releases.parse(row["cure"]) if "cure" in row else None,
             along=tuple(row.get("along", ())),
+            fallback=row.get("fallback", {}).get("install", ""),
+            fallback_removes=tuple(row.get("fallback", {}).get("remove", ())),
             import_first=row.get("import_first", ""),
             system=row.get("system", ""),
             unless=row.get("unless", ""),

@@ -41,6 +41,7 @@ class Build(NamedTuple):
     ptx_share: float = 1.0  # of its GPU code, the share that has PTX
     zstd: bool = False
     links: tuple[str, ...] = ()  # NVIDIA's libraries that it needs from outside the wheel
+    variants: Mapping[str, str] = {}  # if it holds a library for each CUDA: the architectures of each
     confirmed: bool = True
 
     @property
@@ -135,6 +136,7 @@ def _build(table: str, row: dict[str, Any], version: str) -> Build:
         ptx_share=row.get("ptx_share", 1.0),
         zstd=row.get("zstd", False),
         links=tuple(row.get("links", "").split()),
+        variants=row.get("variants", {}),
         confirmed="unconfirmed" not in row["source"],
     )
 

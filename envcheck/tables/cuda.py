@@ -72,3 +72,11 @@ def past_branch(version: str, branch: str) -> bool:
 
 def cuda_of_feature(name: str) -> str:
     return str(next(row["cuda"] for row in load("cuda")["features"] if row["name"] == name))
+
+
+def jit_fault(package: str, version: str, cuda: str, capability: str) -> dict[str, Any]:
+    """What is known against running this build on the GPU by JIT. Without a `symptom`, the outcome is in doubt."""
+    rows = (row for row in load("cuda")["jit_faults"] if row.get("package", package) == package)
+    rows = (row for row in rows if not older(capability, row["capability"]))
+    rows = (row for row in rows if "before" not in row or older(version, row["before"]))
+    return next((row for row in rows if "cuda_before" not in row or older(cuda, row["cuda_before"])), {})

@@ -27,6 +27,7 @@ class Edition(NamedTuple):
     install_plain: str  # the one that installs it without them
     since: str  # its first release
     last: str  # its last release, if it has ended
+    cpu_releases: str  # a specifier: those that are CPU builds, although later ones are not
 
     def has_release(self, version: str) -> bool:
         return not older(version, self.since) and not older(self.last, version)
@@ -126,6 +127,7 @@ def _read(name: str) -> Description:
             install_plain=row.get("install_plain", ""),
             since=row.get("since", ""),
             last=row.get("last", ""),
+            cpu_releases=row.get("cpu_releases", ""),
         )
         for row in table["editions"]
     )

@@ -187,7 +187,7 @@ def role_of(path: str) -> Role:
     if any(re.fullmatch(description.core, stem) for description in frameworks.descriptions().values()):
         return Role("core")
     for row in load("libraries")["roles"]:
-        if re.fullmatch(row["files"], stem):
+        if re.fullmatch(row["files"], stem) and row.get("folder", "") in ("", *re.split(r"[/\\]", path)):
             return Role(row["role"], row.get("feature", ""))
     family = family_of(path)
     return Role("feature", title(family)) if is_nvidia(family) else Role("unknown")

@@ -9,7 +9,6 @@ from typing import Sequence
 from ..specifiers import allows, parse
 from . import builds, frameworks, load
 from .builds import Build
-from .versions import older
 
 
 @lru_cache(maxsize=4096)
@@ -40,7 +39,7 @@ def is_measured_for(distribution: str, version: str, platform: str) -> bool:
     framework = framework_of(distribution)
     rows = load(f"builds/{framework}")["measure"] if framework in builds.FRAMEWORKS else ()
     own = (row for row in rows if row["distribution"] == distribution and platform in row["systems"])
-    return any(not older(version, row["since"]) for row in own)
+    return bool(frameworks.applicable(own, version))
 
 
 @lru_cache(maxsize=1024)

@@ -785,7 +785,7 @@ PACKAGES = [
             packages=[*TORCH, paddle("3.2.0", "12.6", "9.5", MODERN_ARCHS, requires=["nvidia-cudnn-cu12==9.9.0.52"])],
         ),
         TORCH_IMAGE,
-        "pass",
+        "fail",
     ),
 ]
 

@@ -62,7 +62,7 @@ def machine(names, driver=None, python="3.11.7", system="linux"):
         (machine("H100", "535"), "pass", "==2.6.2.post120"),
         (machine("T4", "470", "3.7.16"), "pass", "paddlepaddle-gpu==2.5.2"),
         (machine("T4", "418", "2.7.18"), "pass", "==1.8.5.post107"),
-        (machine("V100", "580", system="windows"), "pass", "/cu118/"),
+        (machine("V100", "580", system="windows"), "pass", "paddlepaddle-gpu==2.6.2"),
         (machine("RTX 5090", "580", "3.8.10"), "fail", "paddle-env/bin/python -m pip install"),
         (machine("RTX 4090", "470"), "fail", "paddlepaddle-gpu=="),
     ],

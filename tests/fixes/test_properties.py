@@ -97,7 +97,7 @@ def test_no_plan_undoes_a_step(outcomes):
             assert allows(wanted.specifier, package.version), (wanted, package, actions)
         for name in (name for action in actions if isinstance(action, Uninstall) for name in action.names):
             assert not outcome.facts.package(name)
-        rebuilt = [action.build.framework for action in actions if isinstance(action, InstallBuild)]
+        rebuilt = [action.build.framework for action in actions if isinstance(action, InstallBuild) and action.build]
         assert all(one != other for one, other in combinations(rebuilt, 2))
         assert sum(isinstance(step.actions[0], InstallDriver) for step, _ in outcome.steps) <= 1
 

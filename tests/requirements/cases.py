@@ -1,6 +1,7 @@
 """For each rule on lists of packages: a list that fires it, a twin that passes, and the first one's verdict."""
 
 CPU_INDEX = "--extra-index-url^https://download.pytorch.org/whl/cpu"
+PADDLE = "--extra-index-url^https://www.paddlepaddle.org.cn/packages/stable/{}/ paddlepaddle-gpu==3.2.0"
 CU118 = "https://download.pytorch.org/whl/cu118"
 WHEEL = CU118 + "/torch-2.5.1%2Bcu118-{}-linux_x86_64.whl"
 PYPROJECT = '[project]\nrequires-python = "{}"\ndependencies = ["torch==2.5.1"]'
@@ -32,6 +33,13 @@ CASES = {
         "fail",
     ),
     "frameworks-need-two-cudas": ("torch==2.11.0 jax[cuda12]==0.10.2", "torch==2.11.0 jax[cuda13]==0.10.2", "fail"),
+    "jit-known-to-fail": ("torch==1.5.1", "torch==2.5.1", "fail"),
+    "frameworks-not-tried-together": (
+        PADDLE.format("cu129") + " torch==2.8.0",
+        PADDLE.format("cu129") + f" {CPU_INDEX} torch==2.8.0+cpu",
+        "unknown",
+    ),
+    "frameworks-side-by-side": ("torch==2.8.0 jax[cuda12]==0.10.2", "torch==2.8.0", "pass"),
     "requirement-needs-cap": ("torchvision==0.16.2", "torchvision==0.16.2 numpy<2", "pass"),
 }
 

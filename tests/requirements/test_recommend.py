@@ -77,7 +77,8 @@ def test_no_set(packages, options, says):
 
 
 def test_pins_that_could_not_be_compared_are_not_a_pass():
-    assert advice("paddle torch", gpu="5090").verdict == "unknown"
+    found = advice("paddle torch", gpu="5090")
+    assert (found.verdict, "separate environments" in found.message) == ("fail", True)
 
 
 @pytest.mark.parametrize("word", ["requests", "torch==2;id", "torch@x"])

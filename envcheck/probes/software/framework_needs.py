@@ -46,12 +46,14 @@ def _count_missing(needs: Iterable[Need]) -> int:
 
 def _needs(own: Reader, inventory: Inventory, preloaded: tuple[str, ...] = ()) -> list[Need]:
     framework, interpreter = own.framework, inventory.interpreter
+    search = own.search(lambda name: inventory.files.read_bytes(os.path.join(framework.folder, name)))
+    unknown = [os.path.join("nvidia", name) for name in search.never]
 
     def folders(places: Iterable[str]) -> list[str]:
         searched = (place for place in places if place != "pip" or own.searches_pip())
-        return [folder for place in searched for folder in _folders(place, framework, inventory)]
+        found = (folder for place in searched for folder in _folders(place, framework, inventory))
+        return [folder for folder in found if not any(name in folder for name in unknown)]
 
-    search = own.search(lambda name: inventory.files.read_bytes(os.path.join(framework.folder, name)))
     process = Process(inventory, framework.name, folders(preloaded + search.first), folders(search.last))
     loaded = []
     for row in own.rows("loads"):

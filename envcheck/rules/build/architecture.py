@@ -10,7 +10,7 @@ from ...fixes import builds as fixes
 from ...fixes import choose
 from ...fixes.actions import SetVariable
 from ...queries import architectures, states, support
-from ...tables import builds, gpus
+from ...tables import builds, cuda, gpus
 from ...tables.versions import major, older
 from ...text import Text, Words, listed
 from ..driver.visibility import keep_visible
@@ -43,6 +43,28 @@ JIT_SETTING = Rule(
     ),
     explains=(*FRAMEWORK_CODES, FILE_LACKS.code, "framework-op-failed"),
     variables=("CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT", "CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"),
+)
+
+JIT_FAILS = Rule(
+    "jit-known-to-fail",
+    "arch-not-built",
+    ERROR,
+    Text(
+        "{title} has no {sm} code, and run by JIT on {gpus} it fails with {symptom}",
+        "{title} 没有 {sm} 代码，在 {gpus} 上靠即时编译（JIT）运行会报 {symptom}",
+    ),
+    Text("Install a newer build.", "请安装较新的构建。"),
+    Text(
+        "The driver can compile PTX for a newer GPU, but that is not always enough. The cuBLAS of CUDA 10 and older "
+        "fails on Ampere and later, and the generated kernels of TensorFlow up to 2.20 do not load on RTX 50.",
+        "驱动可以为更新的 GPU 编译 PTX，但这并不总是够用：CUDA 10 及更早的 cuBLAS 在 Ampere 及更新的显卡上会出错，"
+        "TensorFlow 2.20 及更早版本生成的核函数无法在 RTX 50 上加载。",
+    ),
+    explains=("framework-op-failed",),
+)
+JIT_IN_DOUBT = Text(
+    "{title} has no {sm} code. Earlier releases fail by JIT on {gpus}, and whether this one does is not known",
+    "{title} 没有 {sm} 代码。更早的版本在 {gpus} 上靠即时编译（JIT）运行会失败，此版本是否如此尚不清楚",
 )
 
 PREDATES = Rule(
@@ -89,11 +111,29 @@ def _judge(facts: Facts, framework: Framework, gpu: Gpu) -> Iterator[Draft]:
             sm=sm,
         )
     elif service.kind in ("jit", "partial"):
-        yield by_jit(facts, service, gpu, title, name, ERROR, evidence)
+        known_fault = None if passed else _jit_fault(facts, framework, gpu, evidence)
+        yield known_fault or by_jit(facts, service, gpu, title, name, ERROR, evidence)
     elif service.kind == "native" and service.arch.rstrip("af") != sm[3:]:
         yield _without_exact_code(facts, framework, gpu, service.arch, evidence)
     elif service.kind == "unknown" and not facts.saw("runs") and not facts.saw("log-only"):
         yield UNKNOWN.found(gpu=gpu.id, package=name, evidence=evidence if service.share else (), title=title)
+
+
+def _jit_fault(facts: Facts, framework: Framework, gpu: Gpu, evidence: list[Words]) -> Draft | None:
+    fault = cuda.jit_fault(framework.name, framework.version, framework.cuda, gpu.capability)
+    if not fault:
+        return None
+    fails = "symptom" in fault
+    return (JIT_FAILS if fails else UNKNOWN).found(
+        gpu=gpu.id,
+        package=framework.name,
+        message=None if fails else JIT_IN_DOUBT,
+        fix=_another_build_or_gpu(facts, framework.name) if fails else None,
+        evidence=evidence,
+        title=f"{builds.title(framework.name)} {framework.version}",
+        sm=gpus.sm(gpu.capability),
+        symptom=fault.get("symptom"),
+    )
 
 
 def _another_build_or_gpu(facts: Facts, name: str) -> Fix:

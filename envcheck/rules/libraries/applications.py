@@ -1,17 +1,16 @@
-"""What an application needs besides its import: a back end, a compiler, or two frameworks in one process."""
+"""What an application needs besides its import: a back end, or a compiler."""
 
 from __future__ import annotations
 
 from typing import Iterator
 
 from ...facts import Facts
-from ...findings import ERROR, WARNING, Draft, Fix, Rule
+from ...findings import ERROR, Draft, Rule
 from ...fixes.actions import Install, SetVariable
 from ...fixes.steps import fix_of
-from ...queries import imports, states
+from ...queries import imports
 from ...tables import builds, libraries, loading
 from ...text import Text, joined
-from ..steps import quoted
 
 BACKEND = Rule(
     "keras-backend-missing",
@@ -45,32 +44,6 @@ NO_TOOLKIT = Rule(
     ),
 )
 
-TOGETHER = Rule(
-    "frameworks-fail-together",
-    "library-conflict",
-    ERROR,
-    Text(
-        "Paddle and PyTorch each work alone, but fail in one process",
-        "Paddle 和 PyTorch 单独使用都正常，但在同一个进程中会出错",
-    ),
-    Text(
-        "Keep them in two environments. If PyTorch only came with another package, its CPU build will do.",
-        "请把它们装在两个环境中。若 PyTorch 只是随其他软件包装入的，改用它的 CPU 版本即可。",
-    ),
-    Text(
-        "The framework that is imported first decides which cuDNN, NCCL and C++ libraries both get. PaddleOCR 3 "
-        "imports both. If one order of imports works, this is a warning.",
-        "先导入的框架决定了两者使用哪一份 cuDNN、NCCL 和 C++ 库，而 PaddleOCR 3 会同时导入两者。"
-        "若有一种导入顺序可用，则为警告。",
-    ),
-)
-ONE_ORDER = Text(
-    "Paddle and PyTorch work in one process only if the program starts with `{line}`",
-    "只有程序先执行 `{line}`，Paddle 和 PyTorch 才能在同一个进程中使用",
-)
-AFTER = Text("after `{line}`:", "执行 `{line}` 之后：")
-USE_ORDER = Text("Make `{line}` the program's first import.", "请把 `{line}` 作为程序的第一条导入语句。")
-
 
 def check_keras_backend(facts: Facts) -> Iterator[Draft]:
     """Not in a list of packages, which says nothing of the variables that its program will have."""
@@ -101,20 +74,3 @@ def check_toolkit_parts(facts: Facts) -> Iterator[Draft]:
                 yield NO_TOOLKIT.found(
                     package.name, package=package.name, fix=fix, title=package.name, names=joined(unmet)
                 )
-
-
-def check_frameworks_together(facts: Facts) -> Iterator[Draft]:
-    runs = [run for run in facts.runs if run.kind == imports.TOGETHER and not states.proves_nothing(run.failure)]
-    runs = [
-        run for run in runs if not any(run.gpus == (gpu.id,) and states.busy_reason(run, gpu) for gpu in facts.gpus)
-    ]
-    failed, working = [run for run in runs if run.failure], [run.setting for run in runs if not run.failure]
-    if failed:
-        yield TOGETHER.found(
-            "paddle",
-            severity=WARNING if working else ERROR,
-            message=ONE_ORDER if working else None,
-            fix=Fix(USE_ORDER(line=working[0])) if working else None,
-            evidence=[line for run in failed for line in (AFTER(line=run.setting), *quoted(run))],
-            line="".join(working),
-        )._replace(runs=tuple(failed))

@@ -11,7 +11,7 @@ from ...fixes.builds import companion
 from ...queries import pins, states, support
 from ...specifiers import allows
 from ...tables import builds
-from ...text import AND, Text, joined, listed
+from ...text import AND, Text, joined
 
 OVERLAP = Rule(
     "nvidia-packages-overlap",
@@ -44,30 +44,6 @@ PIN_UNMET = Rule(
 )
 WANTS = Text("it asks for {requirement}; installed: {version}", "它要求 {requirement}；已安装：{version}")
 NONE = Text("none", "无")
-
-FRAMEWORKS_CLASH = Rule(
-    "frameworks-share-environment",
-    "library-conflict",
-    WARNING,
-    Text(
-        "{titles} ask for different versions of the same NVIDIA packages",
-        "{titles} 对同一批 NVIDIA 软件包要求了不同的版本",
-    ),
-    Text(
-        "Give each an environment of its own. In one process, import torch first.",
-        "请为它们各建一个环境。若必须在同一进程中使用，请先导入 torch。",
-    ),
-    Text(
-        "Only one version of each wheel can be installed, and the libraries that one framework loads are then used "
-        "by the other. envcheck tests each in a process of its own. With no clash of pins, this is a note.",
-        "每个 wheel 只能安装一个版本，且一个框架已加载的库会被另一个沿用。envcheck 在各自独立的进程中测试它们。"
-        "版本要求不冲突时仅作提示。",
-    ),
-    minor=True,
-)
-SIDE_BY_SIDE = Text(
-    "{titles} share this environment, and were checked apart", "{titles} 共用此环境，这里对它们分别做了检查"
-)
 
 OTHER_TORCH = Rule(
     "extension-for-other-torch",
@@ -127,35 +103,8 @@ def check_pins(facts: Facts) -> Iterator[Draft]:
                 for name, wheel in installed.items()
                 if name in unmet
             ][:6],
-            explained_by=["library-missing"] if absent else ["frameworks-share-environment"] * bool(_disputed(facts)),
+            explained_by=["library-missing"] if absent else [],
             title=builds.title(package),
-        )
-
-
-def _disputed(facts: Facts) -> list[str]:
-    """For each wheel that two frameworks pin differently, what they ask."""
-    asked: dict[str, dict[str, str]] = {}
-    for framework in facts.frameworks:
-        for name, specifier in pins.pinned(facts, framework.name).items():
-            if specifier.startswith("=="):
-                asked.setdefault(name, {})[specifier.rstrip(".*")] = builds.title(framework.name)
-    return [
-        f"{name}: " + ", ".join(f"{title} {specifier}" for specifier, title in wishes.items())
-        for name, wishes in asked.items()
-        if len(wishes) > 1
-    ]
-
-
-def check_frameworks_together(facts: Facts) -> Iterator[Draft]:
-    titles = [builds.title(framework.name) for framework in facts.gpu_frameworks]
-    if len(titles) > 1 and facts.saw("environment"):
-        disputed = _disputed(facts)
-        yield FRAMEWORKS_CLASH.found(
-            "frameworks",
-            severity=WARNING if disputed else NOTE,
-            message=None if disputed else SIDE_BY_SIDE,
-            evidence=disputed[:4],
-            titles=listed(titles),
         )
 
 

@@ -9,7 +9,8 @@ from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes.actions import Expose, Install, InstallSystemPackage, SetVariable
 from ...fixes.steps import fix_of
 from ...queries import editions, states
-from ...tables import builds, libraries, loading
+from ...specifiers import allows, parse
+from ...tables import builds, libraries, loading, wheels
 from ...tables.versions import major, older, short
 from ...text import Text, joined
 
@@ -145,12 +146,12 @@ def _release_for_torch(facts: Facts, name: str, installed: str) -> Fix | None:
     """The nearest newer release that has a library for PyTorch's CUDA, else the nearest older one."""
     torch, (rule, *_) = facts.framework("torch"), loading.rows("variants", name)
     fitting = [
-        row["version"]
-        for row in loading.rows("releases", name)
+        build.version
+        for build in reversed(wheels.releases(name))
         if torch
-        and loading.chosen_variant(rule, row["version"], row["cuda"].split(), torch.cuda)
-        and not older(torch.version, row.get("torch", ""))
-        and not older(facts.python.version, row.get("python", ""))
+        and loading.chosen_variant(rule, build.version, build.variants, torch.cuda)
+        and all(allows(one.specifier, torch.version) for one in map(parse, build.requires) if one.name == "torch")
+        and short(facts.python.version) in ("", *build.pythons)
     ]
     version = next((one for one in fitting if older(installed, one)), "".join(fitting[-1:]))
     return fix_of(facts, Install((f"{name}=={version}",), reinstall=version == installed)) if version else None

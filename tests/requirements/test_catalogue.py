@@ -1,0 +1,61 @@
+"""Verdicts that rest on one fact of the catalogue each."""
+
+import pytest
+
+from envcheck.tables import builds
+
+from .judging import changes, codes, judged
+
+PADDLE = "--extra-index-url^https://www.paddlepaddle.org.cn/packages/stable/"
+TORCH = "--extra-index-url^https://download.pytorch.org/whl/"
+WINDOWS = {"system": "windows"}
+OLD_TORCH = "torch==1.4.0 torchvision==0.5.0 numpy==1.19.5"
+GTX_1080 = f"{TORCH}cu128 torch==2.7.1+cu128"
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "verdict", "code"),
+    [
+        ("tensorflow[and-cuda]==2.20.0", {"gpu": "RTX 5090"}, "fail", "jit-known-to-fail"),
+        ("tensorflow[and-cuda]==2.18.0", {"gpu": "RTX 5090"}, "fail", "jit-known-to-fail"),
+        ("tensorflow[and-cuda]==2.22.0", {"gpu": "RTX 5090"}, "unknown", "architectures-unknown"),
+        ("tensorflow[and-cuda]==2.20.0", {"gpu": "B200"}, "pass", ""),
+        ("tensorflow-gpu==1.15.5", {"gpu": "RTX 3090", "python": "3.7"}, "fail", "jit-known-to-fail"),
+        ("tensorflow==1.15.5", {"gpu": "T4", "python": "3.7"}, "fail", "framework-cpu-build"),
+        ("tensorflow==2.15.0", {"gpu": "T4", "python": "3.9", **WINDOWS}, "fail", "framework-cpu-build"),
+        (OLD_TORCH, {"python": "3.7"}, "fail", "jit-known-to-fail"),
+        (OLD_TORCH, {"gpu": "T4", "python": "3.7"}, "pass", ""),
+        ("torch==1.12.1 numpy==1.23.5", {"python": "3.10"}, "fail", "torch-arch-missing"),
+        (f"{TORCH}cu113 torch==1.11.0+cu113 numpy==1.23.5", {"python": "3.9"}, "pass", ""),
+        (GTX_1080, {"gpu": "GTX 1080", **WINDOWS}, "pass", ""),
+        (GTX_1080, {"gpu": "GTX 1080"}, "fail", "torch-arch-missing"),
+        (f"{TORCH}cu129 torch==2.13.0+cu129", {}, "pass", ""),
+        ("torch==2.8.0 xformers==0.0.32.post2", {"gpu": "T4"}, "pass", ""),
+        ("torch==2.8.0 bitsandbytes==0.47.0", {"gpu": "V100"}, "pass", ""),
+        ("torch==2.8.0 bitsandbytes==0.46.1", {"gpu": "V100"}, "fail", "file-arch-missing"),
+        ("torch==2.8.0 bitsandbytes==0.45.2", {}, "fail", "package-lacks-cuda-variant"),
+        ("vllm==0.10.2", {"gpu": "T4"}, "pass", ""),
+        (f"{PADDLE}cu129/ paddlepaddle-gpu==3.2.0", {"gpu": "RTX 5090"}, "pass", ""),
+        (f"{PADDLE}cu129/ paddlepaddle-gpu==3.1.1", {"gpu": "RTX 5090", **WINDOWS}, "fail", "paddle-arch-missing"),
+        (f"{PADDLE}cu118/ paddlepaddle-gpu==3.2.0", {"gpu": "V100", **WINDOWS}, "unknown", "architectures-unknown"),
+        (f"{PADDLE}cu118/ paddlepaddle-gpu==3.2.0", {"gpu": "T4", **WINDOWS}, "pass", ""),
+        (f"{PADDLE}cu123/ paddlepaddle-gpu==3.1.0", {"gpu": "H100"}, "unknown", "architectures-unknown"),
+        (f"{PADDLE}cu130/ paddlepaddle-gpu==3.3.1 nvidia-cudnn-cu13==9.13.0.50", {}, "pass", ""),
+    ],
+)
+def test_a_list_gets_the_verdict_that_its_rows_give(text, options, verdict, code):
+    result = judged(text, **options)
+    assert result.verdict == verdict
+    assert code in codes(result) if code else codes(result) == []
+
+
+def test_on_centos_7_no_plan_names_paddle_3():
+    result = judged("paddlepaddle-gpu==2.6.2 paddleocr==3.2.0", libc="2.17")
+    assert result.verdict == "fail"
+    assert [line for line in changes(result) if "paddlepaddle-gpu==3" in line] == []
+    assert any(line.startswith("+ paddleocr") for line in changes(result))
+
+
+def test_every_linux_build_of_paddle_3_has_its_glibc():
+    newer = [build for build in builds.all_builds("paddle") if build.version >= "3" and "linux" in build.systems]
+    assert {(build.version >= "3.3", build.glibc) for build in newer} == {(False, "2.27"), (True, "2.28")}
