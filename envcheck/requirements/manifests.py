@@ -42,7 +42,9 @@ class Manifest:
         self.indexes += indexes_at(kind, address, f"{self.file}:{line}", name)
 
     def from_index(self, entry: Listed, name: str) -> Listed:
-        return replace(from_source(entry, self.addresses.get(name, "")), source=name)
+        """An index that the file does not declare may be a workspace's, or the user's own."""
+        address = self.addresses.get(name, "" if name.lower() == "pypi" else "${ELSEWHERE}")
+        return replace(from_source(entry, address), source=name)
 
     def enabled(self, chosen: Chosen) -> Chosen:
         """With the default sections. One of those gives way to a choice that it conflicts with."""

@@ -15,12 +15,13 @@ LARGEST = 32 << 20  # the lock file of a large project has 3 MB
 STANDARD_INPUT = "<stdin>"
 INVISIBLE = re.compile(f"[\ufeff\u200b-\u200f\x1a]|{ESCAPES}")  # marks of joined files and pasted text
 
+FENCE = re.compile(r"```\w*$", re.MULTILINE)  # Markdown's
 # What comes along when a list is copied from a terminal, a notebook or a ticket.
 AROUND_A_LIST = re.compile(
     r"^(?:.{0,200}?(?:[$>%!❯]|\S#) ?)?(?:\S*python\S* -m |uv )?(?:pip3?|conda|(?:micro)?mamba) (?:freeze|list|env).*"
     r"|^(?:\(\S+\) )?(?:\[?[\w.-]+@[\w.-]+[: ].*|PS .*|[A-Z]:\\.*)?[$#>%] *$"  # the next prompt
     r"|^(?:WARNING: |DEPRECATION: |\[notice\] |warning: |Note: |You (?:are using pip|should consider)).*"
-    r"|^(?:Using Python [0-9]|Resolved [0-9]+ package|List of packages in |```|─).*",
+    r"|^(?:Using Python [0-9]|Resolved [0-9]+ package|List of packages in |─).*",
     re.MULTILINE,
 )
 
@@ -50,4 +51,4 @@ def read_source(path: str) -> Source:
         raise InputError(f"{name} is no text file; `envcheck inspect` reads wheels")
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)  # full-width signs and no-break spaces
-    return Source(name, re.sub(r"\r+\n?", "\n", INVISIBLE.sub("", text)))
+    return Source(name, FENCE.sub("", re.sub(r"\r+\n?", "\n", INVISIBLE.sub("", text))))

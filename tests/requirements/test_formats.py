@@ -130,7 +130,7 @@ def pins(listing):
         "(venv) me@box:~/app$ pip freeze | grep torch\ntorch==2.5.1\n(venv) me@box:~/app$ ",
         "[root@box ~]# python3 -m pip list | grep -i torch\ntorch 2.5.1\n[root@box ~]#",
         "PS C:\\app> pip freeze\ntorch==2.5.1\nPS C:\\app>",
-        "```\n!pip list\ntorch 2.5.1\n```",
+        "!pip list\ntorch 2.5.1",
         "torch==2.5.1  # from pip freeze",
         "pytorch    2.5.1    py3.11_cuda12.4_cudnn9.1.0_0    pytorch",
         'List of packages in environment: "/e"\n\n  Name Version Build Channel\n───\n  pytorch 2.5.1 cpu_0 c',
@@ -156,6 +156,7 @@ def test_each_form_gives_the_same_pin(text):
     [
         b"numpy==2.0.0\r\ntorch==2.5.1\r\n",
         b"numpy==2.0.0\rtorch==2.5.1",
+        b"numpy==2.0.0\ntorch==2.5.1\n```\n",
         codecs.BOM_UTF8 + b"numpy==2.0.0\ntorch==2.5.1",
         "numpy==2.0.0\r\ntorch==2.5.1\r\n".encode("utf-16"),
         "numpy==2.0.0\r\ntorch==2.5.1\r\n".encode("utf-16-le"),

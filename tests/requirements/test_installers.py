@@ -52,6 +52,7 @@ def test_index_options_mean_what_they_mean_to_pip(text, build):
         f"--pre -i^{TORCH}/nightly/cu128 torch",
         f"{EXTRA}^{TORCH}/cu199 torch==2.8.0",
         f"-f^{TORCH}/torch_stable.html torch==2.0.1",
+        "[tool.poetry.dependencies]\ntorch = { version = '2.8.0', source = 'undeclared' }",
         "--no-index -f^./wheels torch==2.8.0",
         "Package Version Editable project location\n------- ------- -----\ntorch   2.8.0   /src/pytorch",
         "[metadata]\nlock_version='4'\n[[package]]\nname = 'torch'\nversion = '2.8.0'\nmarker = 'os_name == \"nt\"'",

@@ -115,7 +115,11 @@ def test_what_only_a_resolver_sees_is_no_pass_where_a_known_package_brings_it(ca
 def test_each_extra_that_changes_the_build_has_a_row_and_a_failing_one_is_a_warning():
     result = judged_project(SAMPLES / "uv-extra-1", **RTX)
     assert (result.verdict, codes(result)) == ("pass", ["another-way-fails"])
-    assert "`uv sync --extra gpu` fails: torch 2.8.0+cu126" in finding(result, "ways-of-installing").evidence
+    assert [one.message for one in result.findings] == [
+        "`uv sync --extra gpu` fails: torch 2.8.0+cu126 (torch-arch-missing)",
+        "`uv sync` is what this verdict is for: torch 2.8.0+cu128",
+        "`uv sync --extra gpu-new` passes: torch 2.8.0+cu128",
+    ]
     assert not finding(result, "another-way-works")
     assert codes(judged_project(SAMPLES / "uv-extra-1", gpu="T4")) == []
     assert not finding(judged_project(SAMPLES / "folder-1"), "ways-of-installing")

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterator
+from typing import Any, Iterator
 
-from ...facts import Facts, Listing, Way
+from ...facts import Facts, Listing
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ...fixes.actions import Install
 from ...fixes.steps import fix_of
 from ...queries import listed, ranges
 from ...specifiers import accepts_python, name_of
 from ...tables import projects, wheels
-from ...text import Text, Words, joined
+from ...text import Text, joined
 
 WAYS = Rule(
     "ways-of-installing",
     "python-package",
     NOTE,
-    Text(
-        "the verdict is for `{command}`, one of {count} ways of installing",
-        "结论针对 `{command}`，共有 {count} 种安装方式",
-    ),
+    Text("`{command}` {verdict}: {builds}", "`{command}` {verdict}：{builds}"),
     Text("Name another with --extra or --group, or give its file.", "可用 --extra、--group 或对应的文件指定其他方式。"),
     Text(
         "Each extra, group or file that changes a GPU build has a row. The verdict is that of the way that was named, "
@@ -36,13 +33,13 @@ VERDICTS = {
     "unknown": Text("is not known", "无法确定"),
     "": Text("has no CUDA build", "不含 CUDA 构建"),
 }
-ROW = Text("`{command}` {verdict}: {builds}", "`{command}` {verdict}：{builds}")
+JUDGED = Text("is what this verdict is for", "是本结论针对的安装方式")
 
 OTHER_WAY_FAILS = Rule(
     "another-way-fails",
     "python-package",
     WARNING,
-    Text("`{command}` would fail: {codes}", "`{command}` 会失败：{codes}"),
+    Text("`{command}` fails: {builds} ({codes})", "`{command}` 不通过：{builds}（{codes}）"),
     Text("Do not install it that way here.", "请不要在这里用该方式安装。"),
     Text(
         "The verdict is for another way of installing. --extra, --group or its file gives this one's, with a plan.",
@@ -68,12 +65,10 @@ ASSUMED = Rule(
     "python-package",
     NOTE,
     Text(
-        "assumed what an install takes for Python {python}: {releases}", "假定在 Python {python} 下会安装：{releases}"
+        "assumed {releases}: the newest that fit Python {python} in the catalogue of {date}",
+        "假定安装 {releases}：这是 {date} 的构建目录中适用于 Python {python} 的最新版本",
     ),
-    Text(
-        "These are the newest that fit in the catalogue of {date}. --resolve asks the index, and all other packages.",
-        "它们是 {date} 的构建目录中符合条件的最新版本。--resolve 会实际查询索引，并考虑其他所有软件包。",
-    ),
+    Text("--resolve asks the index, and all other packages.", "--resolve 会实际查询索引，并考虑其他所有软件包。"),
     Text(
         "A range or a bare name gets the newest release that fits it, the index and the Python.",
         "对于版本范围或未写版本的名称，取同时符合该范围、索引和 Python 版本的最新发行版。",
@@ -250,19 +245,18 @@ HOLDS_BACK = Rule(
 def check_ways(facts: Facts) -> Iterator[Draft]:
     if not facts.listing or not facts.listing.ways:
         return
-    ways = first, *others = facts.listing.ways
-    yield WAYS.found("ways", evidence=map(_row, ways), command=first.command, count=len(ways))
-    for way in (way for way in others if way.verdict == "fail" and not {*way.codes} <= {*first.codes}):
-        yield OTHER_WAY_FAILS.found(way.command, command=way.command, codes=", ".join(way.codes))
+    first, *others = facts.listing.ways
+    for way in (first, *others):
+        row: dict[str, Any] = {"command": way.command, "builds": ", ".join(way.builds) or "-"}
+        if way.verdict == "fail" and not {*way.codes} <= {*first.codes}:
+            yield OTHER_WAY_FAILS.found(way.command, codes=", ".join(way.codes), **row)
+        else:
+            yield WAYS.found(way.command, verdict=JUDGED if way is first else VERDICTS.get(way.verdict, ""), **row)
     passing = [way for way in others if way.verdict == "pass" and way.can_replace]
     # For an extra that fails, another extra is the nearer choice.
     working = min(passing, key=lambda way: (" --" in way.command) != (" --" in first.command), default=None)
     if working and first.verdict == "fail":
         yield OTHER_WAY_WORKS.found(working.command, fix=Manual(working.command), failing=first.command)
-
-
-def _row(way: Way) -> Words:
-    return ROW(command=way.command, verdict=VERDICTS.get(way.verdict, way.verdict), builds=", ".join(way.builds))
 
 
 def check_assumed(facts: Facts) -> Iterator[Draft]:
