@@ -38,6 +38,9 @@ class Finding:
     place: str = ""  # file:line, for a finding about a line of a requirements file
     package: str = ""  # the framework or distribution that it concerns, if there is one
     minor: bool = False  # a note that the reader can seldom act on, which the text shows only with -v
+    nodes: tuple[str, ...] = ()  # in a cluster, the hosts at fault, with "rank N" for one that never came
+    link: tuple[str, ...] = ()  # or the link at fault: from, to
+    setting: str = ""  # the variable or file at fault there
 
 
 @dataclass(frozen=True)
@@ -170,6 +173,9 @@ class Draft(NamedTuple):
     origin: str = FACTS
     explains: tuple[str, ...] = ()
     minor: bool = False
+    nodes: tuple[str, ...] = ()
+    link: tuple[str, ...] = ()
+    setting: str = ""
 
     @property
     def from_log(self) -> bool:

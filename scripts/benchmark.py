@@ -7,6 +7,7 @@ warms the file cache. The two sides take turns, so that a busy machine slows bot
 """
 
 import argparse
+import atexit
 import os
 import shlex
 import statistics
@@ -25,6 +26,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from scripts import build_pyz
 from tests import stacks
 from tests.binaries import build
+from tests.cluster.hosts import CASES, Hosts
+from tests.cluster.simulated import free_port
 from tests.images import build as images
 from tests.images import large as large_images
 from tests.logs import large
@@ -223,6 +226,58 @@ class Rows:
             return self._envcheck("diff", self._folder / f"reports-{count}")
 
         return Row("100, then 1,000 reports of eight GPUs", diff(1000), diff(100))
+
+    def _on_hosts(self, hosts: Hosts, *command: object) -> Job:
+        """On all at once, until the last has ended."""
+        lines = []
+        for rank, name in enumerate(hosts.names):
+            place = [f"RANK={rank}", f"WORLD_SIZE={len(hosts.names)}", "MASTER_ADDR=node0", "MASTER_PORT=29500"]
+            words = [*hosts.enter(name), "env", *place, *(str(word).format(rank=rank) for word in command)]
+            lines.append(f"{shlex.join(words)} || kill $PPID &")  # a run that fails gives no figure
+        return Job(["/bin/sh", "-c", "\n".join([*lines, "wait"])], most_runs=1 if len(lines) > 3 else 1000)
+
+    def _hosts(self, count: int) -> Hosts:
+        hosts = Hosts(count).__enter__()
+        atexit.register(hosts.__exit__)
+        return hosts
+
+    def _network_only(self) -> List[object]:
+        return [self._installed, "cluster", "--network-only", "--strict", "--python", stacks.python_of("torch-2.14.1")]
+
+    def cluster(self) -> Row:
+        hosts, torchrun = self._hosts(3), stacks.fetch("torch-2.14.1") / "bin/torchrun"
+        # The rank reuses torchrun's import of torch, which is its quickest way.
+        job = ["--run-path", "--start-method=fork", REPOSITORY / "tests/cluster/job.py", "torch"]
+        theirs = self._on_hosts(hosts, torchrun, "--nnodes=3", "--node-rank={rank}", "--master-addr=node0", *job)
+        ours = self._on_hosts(hosts, *self._network_only())
+        return Row("`cluster --network-only` on three hosts", ours, theirs, "a Gloo all-reduce under torchrun")
+
+    def more_hosts(self) -> Row:
+        """First, that 64 hosts get the right blame for a bad node and for a bad setting."""
+        for case, setting in (("firewall-one", ""), ("ifname-admits-docker0", "NCCL_SOCKET_IFNAME")):
+            with Hosts(64) as hosts:
+                hosts.apply(CASES[case]["fault"])
+                findings = hosts.run([*self._network_only(), "--json", "--deadline=600"])["node0"].report["findings"]
+            guilty = hosts.names if setting else ["node1"]
+            assert [(one["nodes"], one["setting"]) for one in findings] == [(guilty, setting)], findings
+        jobs = (self._on_hosts(self._hosts(count), *self._network_only(), "--deadline=600") for count in (64, 6))
+        return Row("`cluster` on 6, then 64 hosts, where a bad node and a bad setting were named", *jobs)
+
+    def more_nodes(self) -> Row:
+        python, variables = Machine([A100] * 8).build(self._folder / "node")
+        (self._folder / "node.json").write_text(envcheck("--python", python, "--json", variables=variables).stdout)
+
+        def rank_0(count: int) -> Job:
+            """The time includes that of the other nodes, which share one process. The memory is rank 0's."""
+            port = free_port()
+            others = (
+                f"cd {REPOSITORY}; {sys.executable} -m tests.cluster.simulated {port} {count} {self._folder}/node.json"
+            )
+            first = f"{self._installed} cluster --network-only --rank 0 --nodes {count} --master 127.0.0.1:{port}"
+            on_loopback = {"NCCL_SOCKET_IFNAME": "=lo", "GLOO_SOCKET_IFNAME": "lo"}
+            return Job(["/bin/sh", "-c", f"({others} &); {first} || kill $PPID"], on_loopback)
+
+        return Row("`cluster`'s rank 0 among 100, then 1,000 simulated nodes", rank_0(1000), rank_0(100))
 
     def _pins(self, count: int) -> Path:
         path = self._folder / f"pins-{count}.txt"

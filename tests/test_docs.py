@@ -27,7 +27,7 @@ COMMANDS = sorted(
         re.sub(r"^RUN |\s+#.*", "", line)
         for block in blocks("sh") + blocks("dockerfile")
         for line in block.splitlines()
-        if re.match("(RUN )?envcheck( |$)", line)
+        if re.match("(RUN )?envcheck( (?!cluster)|$)", line)  # tests/real/test_cluster.py has the hosts for that one
     }
 )
 

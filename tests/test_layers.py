@@ -24,7 +24,21 @@ MAY_IMPORT = {
     "output": {"facts", "frameworks", "findings", "result", "tables", "queries"},
     "reports": {"facts", "findings", "result", "tables", "queries", "output", "logs"},
     "api": {"requirements", "queries", "tables", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
-    "cli": {"logs", "tables", "api", "fixes", "facts", "findings", "result", "output", "reports", "rules"},
+    "cluster": {"facts", "findings", "result", "tables", "queries", "probes", "reports"},
+    "cli": {
+        "cluster",
+        "queries",
+        "logs",
+        "tables",
+        "api",
+        "fixes",
+        "facts",
+        "findings",
+        "result",
+        "output",
+        "reports",
+        "rules",
+    },
 }
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent != PACKAGE or not path.stem.startswith("__")]
 

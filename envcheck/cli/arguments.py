@@ -26,7 +26,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     # The command's own parser reads the whole line, so an option may stand before the command or between its files.
     rest = list(arguments)
     rest.remove(command)
-    return commands[command].parse_args(rest) if command == "run" else commands[command].parse_intermixed_args(rest)
+    own = commands[command]
+    return own.parse_args(rest) if command in ("run", "cluster") else own.parse_intermixed_args(rest)
 
 
 def parsers(only: Container[str] | None = None) -> tuple[Parser, dict[str, Parser]]:
@@ -141,6 +142,17 @@ def _run(add: Add) -> None:
     add("job", nargs=argparse.REMAINDER, metavar="COMMAND", help="the command and its arguments")
 
 
+def _cluster(add: Add) -> None:
+    add("--master", metavar="HOST[:PORT]", help="where rank 0 runs; by default the launcher says")
+    add("--nodes", type=int, metavar="N", help="the number of nodes, where the launcher does not say")
+    add("--rank", type=int, metavar="N", help="this node's number, from 0")
+    add("--deadline", type=float, metavar="SECONDS", help="default: 300; 120 with --network-only, 900 with --deep")
+    add("--network-only", action="store_true", help="leave out each node's own check")
+    _this_machine(add)
+    _verdict(add)
+    add("job", nargs=argparse.REMAINDER, metavar="COMMAND", help="after --: the launcher's command, run on a pass")
+
+
 def _rules(add: Add) -> None:
     add("code", nargs="?", metavar="CODE", help="a rule's code, or a cause")
     _output(add)
@@ -161,6 +173,7 @@ COMMANDS = {
     "diff": ("compare saved reports", _diff),
     "explain": ("name the cause in an error log", _explain),
     "run": ("run a command, and if it fails, name the cause in its output and its environment", _run),
+    "cluster": ("before a job on several nodes, name the node, link or setting that would hang it", _cluster),
     "rules": ("list the rules, or explain one", _rules),
     "completion": ("print the script that completes these commands in bash or zsh", _completion),
 }

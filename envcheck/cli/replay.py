@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from ..api.judging import Judging
 from ..findings import verdict
-from ..reports.read import read_saved
+from ..reports.read import Saved, read_saved
 from ..result import Result
 from ..text import Text
 from . import console
@@ -25,7 +25,10 @@ def main(options: Namespace) -> int:
 
 
 def replayed(path: str, judging: Judging) -> Result:
-    saved = read_saved(path)
+    return judged_again(read_saved(path), judging)
+
+
+def judged_again(saved: Saved, judging: Judging) -> Result:
     if not saved.facts.incomplete:
         return judging(saved.facts)
     findings = tuple(finding for finding in saved.findings if not judging.ignores(finding))

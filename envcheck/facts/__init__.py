@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Dict, Literal, Optional, Tuple
 
 from ..version import __version__
+from .cluster import Cluster
 from .listing import Index, Listed, Listing, Remark, Way
 from .log import Event, Log, Quote
 from .machine import Card, DeviceNode, Driver, Gpu, Hardware, Host, Xid
@@ -44,6 +45,7 @@ Scope = Literal[
     "image",  # the same, but meant for machines that are not here
     "listing",  # packages by name and version, which are not installed
     "named-files",  # wheels or libraries, outside any environment
+    "cluster",  # the nodes of a job, and the links between them
     "log-only",  # no more than what a log says
 ]
 SEEN: Dict[str, Tuple[Scope, ...]] = {
@@ -53,6 +55,7 @@ SEEN: Dict[str, Tuple[Scope, ...]] = {
     "requirements": ("listing",),
     "requirements-here": ("machine", "listing"),
     "inspect": ("named-files",),
+    "cluster": ("cluster",),
     "log": ("log-only",),
 }
 
@@ -87,6 +90,7 @@ class Facts:
     listing: Optional[Listing] = None
     runs: Tuple[Run, ...] = ()
     logs: Tuple[Log, ...] = ()
+    cluster: Optional[Cluster] = None
     redacted: Tuple[str, ...] = ()  # the kinds of private text that were replaced
     timeout: Optional[int] = None  # the seconds that each step of a worker had
     incomplete: bool = False  # redaction hid something that a finding rests on, so these cannot be judged again

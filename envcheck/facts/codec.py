@@ -17,7 +17,7 @@ def to_json(value: Any, compact: bool = False) -> Any:
     if isinstance(value, tuple):
         return [to_json(item, compact) for item in value]
     if isinstance(value, dict):
-        return dict(value)
+        return {key: to_json(item, compact) for key, item in value.items()}
     if not dataclasses.is_dataclass(value):
         return value
     pairs = ((field, getattr(value, field.name)) for field in dataclasses.fields(value))

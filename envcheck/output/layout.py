@@ -17,6 +17,11 @@ CONFIDENCES = {
     "possible": Text(" (possible)", "（有可能）"),
 }
 CHECKS = {
+    "each node alone": "各节点自身",
+    "other links": "其余链路",
+    "all-reduce between nodes": "节点间的 all-reduce",
+    "NCCL between nodes": "节点间的 NCCL 通信",
+    "RDMA traffic": "RDMA 通信",
     "test kernels": "测试核函数",
     "memory pattern": "显存读写测试",
     "framework ops": "框架算子",

@@ -164,6 +164,12 @@ def verdict_line(result: Result) -> Words:
 
 
 def _passed(facts: Facts) -> Text:
+    if facts.cluster and len(facts.cluster.nodes) > 1:
+        return Text(
+            "the nodes met, and no fault was found that would stop the job", "各节点已会合，没有发现会阻碍任务的问题"
+        )
+    if facts.cluster:
+        return Text("the job has one node, so there is no link to try", "任务只有一个节点，没有需要测试的链路")
     if facts.saw("log-only"):
         return Text("the environment is not to blame", "问题不在环境")
     if facts.saw("named-files") and not facts.gpus:

@@ -105,7 +105,7 @@ def _only_in(group: Group, other: Group) -> list[Finding]:
     return [finding for finding in group.result.findings if _identity(finding) not in shared]
 
 
-def _differences(usual: Group, odd: Group) -> list[Difference]:
+def differences(usual: Group, odd: Group) -> list[Difference]:
     """Those that explain a finding first, in the order of the findings: the root cause leads."""
     keys = [key for key in {**usual.traits, **odd.traits} if usual.traits.get(key) != odd.traits.get(key)]
     findings = sorted(_only_in(odd, usual) + _only_in(usual, odd), key=lambda finding: finding.severity != "error")
@@ -130,7 +130,7 @@ def _as_json(usual: Group, group: Group) -> dict[str, Any]:
         ],
         "differences": [
             {"key": key, "first": say(first, "en"), "this": say(this, "en"), "explains": list(explains)}
-            for key, first, this, explains in _differences(usual, group)
+            for key, first, this, explains in differences(usual, group)
         ],
     }
 
@@ -163,7 +163,7 @@ def _members(title: Text, group: Group, most: int, lang: str) -> Iterator[str]:
 
 
 def _pair(usual: Group, odd: Group, sides: tuple[str, str], lang: str) -> Iterator[str]:
-    differences = _differences(usual, odd)
+    found = differences(usual, odd)
     # Short letters head the columns, as the name of a report can be as wide as the screen.
     yield from columns(
         [
@@ -171,14 +171,14 @@ def _pair(usual: Group, odd: Group, sides: tuple[str, str], lang: str) -> Iterat
             for letter, group, side in zip("AB", (usual, odd), sides)
         ]
     )
-    explaining = [difference for difference in differences if difference.explains]
+    explaining = [difference for difference in found if difference.explains]
     yield from _section(Text("Differences that explain a finding", "可解释检查结果的差异"), explaining, lang)
     for letter, findings in (("B", _only_in(odd, usual)), ("A", _only_in(usual, odd))):
         if findings:
             yield from ("", Text("Found only on {side}", "仅在 {side} 上发现")(side=letter).say(lang))
             yield from (f"  {each.severity}[{each.code}]: {one_line(each.message)}" for each in findings)
     title = Text("Other differences", "其他差异") if explaining else Text("Differences", "差异")
-    yield from _section(title, differences[len(explaining) :], lang)
+    yield from _section(title, found[len(explaining) :], lang)
 
 
 def _section(title: Text, differences: list[Difference], lang: str) -> Iterator[str]:

@@ -19,6 +19,7 @@ LEAVE_OPEN = (
     "file-not-read",
     "image-partly-read",
     "image-entry-point-unread",
+    "cluster-check-unfinished",
     "envcheck-bug",
 )
 OPEN_IN_LISTING = (
@@ -34,6 +35,8 @@ OPEN_IN_LISTING = (
 def is_answered(facts: Facts, drafts: list[Draft], ignored: Ignored) -> bool:
     if any(draft.code in LEAVE_OPEN for draft in drafts):
         return False
+    if facts.cluster:
+        return bool(facts.cluster.nodes) and all(node.verdict in ("", "pass") for node in facts.cluster.nodes)
     if facts.saw("log-only"):
         from .logs import confidence
 

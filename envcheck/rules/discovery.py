@@ -15,7 +15,7 @@ Check = Callable[[Facts], Iterable[Draft]]
 
 
 def _has_machine(facts: Facts) -> bool:
-    return not facts.saw("named-files")
+    return not facts.saw("named-files") and not facts.saw("cluster")
 
 
 # A folder or file that is named here is loaded only for facts that it can find something in. A file's row comes first.
@@ -28,6 +28,7 @@ ONLY_FOR: dict[str, Callable[[Facts], object]] = {
     "logs": lambda facts: facts.logs,
     "listing": lambda facts: facts.listing or any(one.source == "plan" for one in facts.frameworks),
     "recommendation": lambda facts: False,
+    "cluster": lambda facts: facts.cluster,
     "planning": lambda facts: False,
 }
 

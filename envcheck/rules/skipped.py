@@ -55,6 +55,11 @@ ONLY_READ = Text(
 
 
 def skipped(facts: Facts, is_answered: bool) -> Iterator[tuple[str, Words]]:
+    if facts.cluster:
+        from .cluster import coverage
+
+        yield from coverage.skipped(facts)
+        return
     if facts.logs:
         from .logs import ranks
 

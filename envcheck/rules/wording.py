@@ -28,6 +28,9 @@ def finding_of(draft: Draft, facts: Facts, lang: str) -> Finding:
         place=_place(draft, facts) if facts.listing else "",
         package=package_of(draft, facts),
         minor=draft.minor and draft.severity == NOTE,
+        nodes=draft.nodes,
+        link=draft.link,
+        setting=draft.setting,
     )
 
 

@@ -1,7 +1,8 @@
 """Start ranks through a framework's own launcher, as a training job does, and pass on how far they all get.
 
 The request has "framework", "package" (its folder), "ranks", "gpu" (false for the CPU back end), "timeout", and
-"folder", an empty one. This file also runs on Python 2.7.
+"folder", an empty one. For several nodes, "job" has "nodes", "node_rank", "master", "port", and this node's "own"
+address. This file also runs on Python 2.7.
 """
 
 import json
@@ -34,12 +35,17 @@ def free_port():
     return port
 
 
-def arguments(framework, ranks):
-    # type: (str, int) -> List[str]
-    each = ["--nnodes=1", "--nproc_per_node={}".format(ranks)]
-    if framework == "paddle":
-        return ["paddle.distributed.launch", "--host=127.0.0.1"] + each
-    return ["torch.distributed.run", "--master_addr=127.0.0.1", "--master_port={}".format(free_port())] + each
+def arguments(request):
+    # type: (Dict[str, Any]) -> List[str]
+    job = request["job"] or {"nodes": 1, "node_rank": 0, "master": "127.0.0.1", "port": free_port(), "own": "127.0.0.1"}
+    if request["framework"] == "torch":
+        words = ["torch.distributed.run", "--node_rank={node_rank}", "--master_addr={master}", "--master_port={port}"]
+    else:
+        words = ["paddle.distributed.launch", "--host={own}"]
+        words += ["--rank={node_rank}", "--master={master}:{port}"] if request["job"] else []
+    return [
+        word.format(ranks=request["ranks"], **job) for word in words + ["--nnodes={nodes}", "--nproc_per_node={ranks}"]
+    ]
 
 
 class Job(object):
@@ -57,7 +63,7 @@ class Job(object):
         with open(script, "w") as file:
             code = "import sys\nsys.path.insert(0, {!r})\nimport run_rank\nrun_rank.main({!r})\n"
             file.write(code.format(workers, self.request).encode("ascii", "backslashreplace").decode("ascii"))
-        command = [sys.executable, "-m"] + arguments(self.request["framework"], self.request["ranks"]) + [script]
+        command = [sys.executable, "-m"] + arguments(self.request) + [script]
         self.launcher = subprocess.Popen(command, cwd=self.folder, preexec_fn=channel.leave_no_trace)
 
     def wait_for(self, step):

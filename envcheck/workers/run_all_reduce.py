@@ -27,6 +27,7 @@ REQUIRED: dict[str, list[Any]] = {
     "ncclAllReduce": [c_int, c_void_p, c_void_p, c_size_t, c_int, c_int, Handle, Handle],
 }
 OPTIONAL: dict[str, list[Any]] = {
+    "ncclGetUniqueId": [c_int, c_void_p],  # only for ask_nccl.py
     "ncclGetVersion": [c_int, POINTER(c_int)],  # NCCL 2.3
     "ncclGetLastError": [c_char_p, Handle],  # NCCL 2.13
 }

@@ -22,7 +22,7 @@ REPEATS = (1, 256)  # 4 KiB and 1 MiB: NCCL has different protocols for small an
 class Paddle(object):
     def __init__(self, on_gpu):
         # type: (bool) -> None
-        self.rank = int(os.environ["PADDLE_TRAINER_ID"])
+        self.rank, self.size = int(os.environ["PADDLE_TRAINER_ID"]), int(os.environ["PADDLE_TRAINERS_NUM"])
         self.device = "gpu:" + os.environ.get("FLAGS_selected_gpus", "0") if on_gpu else "cpu"  # noqa: SIM112
         os.environ["PADDLE_DISTRI_BACKEND"] = "nccl" if on_gpu else "gloo"
 
@@ -50,7 +50,7 @@ class Paddle(object):
 class Torch(object):
     def __init__(self, on_gpu):
         # type: (bool) -> None
-        self.rank, self.on_gpu = int(os.environ["RANK"]), on_gpu
+        self.rank, self.size, self.on_gpu = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"]), on_gpu
         self.device = "cuda:" + os.environ["LOCAL_RANK"] if on_gpu else "cpu"
 
     def load(self):
@@ -80,9 +80,9 @@ def share(rank):
     return [float(index * (rank + 1) % PERIOD + 1) for index in range(PERIOD)]
 
 
-def all_reduce(framework, ranks):
-    # type: (Any, int) -> None
-    total = [sum(values) for values in zip(*map(share, range(ranks)))]
+def all_reduce(framework):
+    # type: (Any) -> None
+    total = [sum(values) for values in zip(*map(share, range(framework.size)))]
     for repeats in REPEATS:
         if framework.sum(share(framework.rank) * repeats) != total * repeats:
             raise channel.Outcome("wrong", "the sum on rank {} is wrong".format(framework.rank))
@@ -97,7 +97,7 @@ def main(request):
     path = os.path.join(request["folder"], str(os.getpid()) + SUFFIX)
     results = channel.Channel(os.open(path, os.O_WRONLY | os.O_CREAT))
     actions = [dict, framework.load, framework.open_context, framework.connect]  # type: List[Any]
-    for name, action in zip(STEPS, actions + [lambda: all_reduce(framework, request["ranks"])]):
+    for name, action in zip(STEPS, actions + [lambda: all_reduce(framework)]):
         if not results.step(name, action):
             break
     while True:  # a rank that left would give the others errors of their own

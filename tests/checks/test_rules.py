@@ -15,6 +15,7 @@ from envcheck.rules import all_rules, judge
 from envcheck.rules.discovery import checks, module_names, modules
 from envcheck.rules.driver import versions as driver
 from envcheck.text import Text
+from tests.cluster.cases import CASES as CLUSTER_CASES
 from tests.logs.cases import CASES as LOG_CASES
 from tests.requirements.cases import CASES as LISTING_CASES
 from tests.requirements.cases import OF_PROJECTS
@@ -72,9 +73,10 @@ def test_rule_is_quiet_on_the_twin(case, tmp_path):
 
 def test_every_rule_has_an_explanation_a_firing_case_and_a_quiet_one():
     # envcheck-bug has the test below.
-    assert set(all_rules()) == {case.code for case in CASES} | set(LOG_CASES) | {*LISTING_CASES, *OF_PROJECTS} | {
-        "envcheck-bug"
-    }
+    assert set(all_rules()) == {case.code for case in CASES} | set(LOG_CASES) | set(CLUSTER_CASES) | {
+        *LISTING_CASES,
+        *OF_PROJECTS,
+    } | {"envcheck-bug"}
     for rule in all_rules().values():
         assert rule.cause in CAUSES
         assert rule.severity in SEVERITIES

@@ -26,6 +26,11 @@ def test_the_manifest_fits_its_schema_and_a_mistyped_one_does_not(tmp_path):
     assert status != 0 and "readynessProbe" in output
 
 
+def test_the_job_that_checks_a_cluster_fits_its_schema():
+    status, output = run("kubernetes-validate", "--strict", REPOSITORY / "examples/cluster-kubernetes.yaml")
+    assert status == 0 and "job/envcheck" in output.lower() and "service/envcheck" in output.lower(), output
+
+
 def test_the_workflows_pass_actionlint_and_a_mistyped_one_does_not(tmp_path):
     assert run("actionlint", *WORKFLOWS) == (0, "")
     (tmp_path / "bad.yml").write_text(WORKFLOWS[0].read_text().replace("runs-on", "run-on"))

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from dataclasses import replace
 from functools import partial
-from typing import Callable
+from typing import Callable, Mapping
 
 from ...facts import Facts, Framework, Gpu, Run, Step
 from ...queries import peers
@@ -60,9 +60,15 @@ def _reduce(runner: Runner, facts: Facts, gpus: list[Gpu], library: str, cure: d
 
 
 def launch(
-    runner: Runner, facts: Facts, framework: Framework, gpus: list[Gpu], ranks: int, cure: dict[str, str]
+    runner: Runner,
+    facts: Facts,
+    framework: Framework,
+    gpus: list[Gpu],
+    ranks: int,
+    cure: dict[str, str],
+    job: Mapping[str, object] | None = None,
 ) -> Run:
-    """With no GPUs, on the framework's CPU back end."""
+    """With no GPUs, on the framework's CPU back end. With a `job`, as one of its nodes (see launch_ranks.py)."""
     kind, ids = peers.LAUNCHERS[framework.name], tuple(gpu.id for gpu in gpus)
     if facts.host.memory_available is not None and facts.host.memory_available < ranks * RANK_BYTES:
         return Run(kind, ids, (Step("start", "skipped", detail=f"too little host memory for {ranks} ranks"),))
@@ -70,7 +76,7 @@ def launch(
     variables = {
         **dict.fromkeys(filter(ANOTHER_JOB.fullmatch, runner.environment)),
         **ops_variables(facts, framework, gpus),
-        **LOCAL_ONLY,
+        **({} if job else LOCAL_ONLY),
         **cure,
     }
     if not gpus:
@@ -80,7 +86,7 @@ def launch(
     except OSError as error:
         return Run(kind, ids, (Step("start", "skipped", detail=str(error)),))
     try:
-        request.update(folder=folder, timeout=runner.timeout)
+        request.update(job=job, folder=folder, timeout=runner.timeout)
         python = facts.python.executable
         return runner.run("launch_ranks", kind, ids, request, {**variables, "TMPDIR": folder}, python).run
     finally:

@@ -1,4 +1,5 @@
-"""Stands in for paddle.distributed and its launcher. The ranks meet in the launcher's folder.
+"""Stands in for paddle.distributed and its launcher. The ranks meet in the launcher's folder, or those of several
+nodes under $STAND_IN_SHARED.
 
 STAND_IN_FAULT may name all_reduce. With STAND_IN_CURE, a NAME=VALUE, the fault is NCCL's, and that setting cures it.
 """
@@ -17,12 +18,16 @@ from .. import _misbehave
 
 def start_ranks():
     parser = argparse.ArgumentParser()
-    for name in ("--host", "--nnodes", "--nproc_per_node", "script"):
+    for name in ("--host", "--nnodes", "--nproc_per_node", "--rank", "--master", "script"):
         parser.add_argument(name)
     options = parser.parse_args()
-    ranks = []
-    for rank in map(str, range(int(options.nproc_per_node))):
-        own = {"PADDLE_TRAINER_ID": rank, "FLAGS_selected_gpus": rank, "PADDLE_TRAINERS_NUM": options.nproc_per_node}
+    if options.master:
+        os.makedirs(folder := Path(os.environ["STAND_IN_SHARED"], options.master), exist_ok=True)
+        os.chdir(folder)
+    ranks, each = [], int(options.nproc_per_node)
+    for rank in range(each):
+        own = {"PADDLE_TRAINER_ID": str(int(options.rank or 0) * each + rank), "FLAGS_selected_gpus": str(rank)}
+        own["PADDLE_TRAINERS_NUM"] = str(int(options.nnodes) * each)
         ranks.append(subprocess.Popen([sys.executable, options.script], env={**os.environ, **own}))
     sys.exit(os.wait()[1] and 1)
 
