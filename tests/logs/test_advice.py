@@ -208,3 +208,24 @@ def test_a_log_chooses_no_word_of_a_command():
         text = re.sub(r"\{\w+:(\w+)\}", lambda value: words.get(value[1], "evil"), text)
         logs.append(re.sub(r"\{([^|}]*)[^}]*\}", r"\1", text))
     assert [log for log in logs for one in explain(log).findings if "evil" in " ".join(one.commands)] == []
+
+
+@pytest.mark.parametrize(
+    "log, said",
+    [
+        ("export failure: No module named 'tensorrt'", "install tensorrt"),
+        ("报错：module 'transformers' has no attribute 'X'", "another version of `transformers`"),
+        ("I am using the latest version.\n" + traceback(f"{SITE}/trl/a.py", "NameError: name 'x'"), "is up to date"),
+        ("Paddle 报错, RTX 2080 Ti, cuda 9.1\nat paddle/fluid/x.cu", "(CUDA 10.0)"),
+        (
+            'It fails without an NVIDIA GPU: could not select device driver "" with capabilities: [[gpu]]',
+            "ask for none",
+        ),
+    ],
+)
+def test_a_reporter_s_own_words_count(log, said):
+    assert said in advice(log)
+
+
+def test_a_module_that_a_program_only_mentions_is_no_fault():
+    assert explain("it failed\nWARNING: No module named 'apex', so it is not used\n").findings == ()

@@ -16,7 +16,7 @@ from ...tables import builds, cuda, gpus
 from ...tables.breaks import Releases
 from ...tables.libraries import soname_suffix
 from ...tables.messages import Advice, Message, all_messages, usual
-from ...tables.versions import older
+from ...tables.versions import older, parts
 from ...text import Text, joined
 from . import libraries
 from .log_view import NAME, RULES, LogView
@@ -155,10 +155,17 @@ def _with_installed(view: LogView, name: str, is_cpu_build: bool = False) -> Fac
     unlisted = [Package(one) for one in usual("packages").get(name, ()) if not facts.package(one)]
     return replace(
         facts,
-        driver=facts.driver if view.has("driver-known") else Driver(api=usual("driver_api")),
+        driver=facts.driver if view.has("driver-known") else Driver(api=_likely_driver(view)),
         frameworks=(installed, *(other for other in facts.frameworks if other.name != name)),
         packages=(*facts.packages, *unlisted),
     )
+
+
+def _likely_driver(view: LogView) -> str:
+    """The CUDA that it runs. Where the log's own is long outdated, the driver may be no newer than the card."""
+    cards = [gpus.first_toolkit_of_generation(gpu.capability) for gpu in view.cards]
+    is_old = cards and older(view.stated_cuda, "10.2")
+    return max([view.stated_cuda, *cards], key=parts) if is_old else str(usual("driver_api"))
 
 
 def _newer_driver(view: LogView, values: dict[str, Any]) -> Fix:

@@ -57,7 +57,7 @@ def _blames_program(event: Event) -> str:
     if OF_CODE.fullmatch(kind):
         # A package checks its input on purpose with these two. The others are accidents, often of versions.
         checked = kind in ("ValueError", "AssertionError") and "of_data" in event.values
-        return LIKELY if own or checked else POSSIBLE
+        return LIKELY if own or (checked and "in_binding" not in event.values) else POSSIBLE
     return POSSIBLE if "of_data" in event.values else ""
 
 

@@ -41,6 +41,11 @@ UPGRADE = Text(
     "Upgrade `{name}`, and give it the releases of its framework and other requirements that it names.",
     "请升级 `{name}`，并为它安装其要求的框架及其他依赖版本。",
 )
+IS_LATEST = Text(
+    "By the report, `{name}` is up to date. Restart the kernel or process, so that it loads what was installed. If the "
+    "error stays, go back to an earlier release.",
+    "据报告，`{name}` 已是最新版本。请重启内核或进程，使其加载新安装的内容。若错误依旧，请退回较早的版本。",
+)
 UPDATE_CLONE = Text(
     "Update your clone of `{name}` (git pull), and install the requirements that it names.",
     "请更新你克隆的 `{name}`（git pull），并安装它所列出的依赖。",
@@ -128,6 +133,8 @@ def modules(view: LogView) -> list[Draft]:
         )
     tried = [event for event in view.fatal("no-module") if "caught" not in view.origin(event) or view.has("failed")]
     events = tried[-1:] or view.fatal("api-missing")[-1:]
+    if not events and view.troubled and not view.has("exception", "vague"):  # people quote an error without its class
+        events = view.all("no-module-quoted", "api-missing-quoted")[-1:]
     if not events:
         return []
     module, origin = events[0].values["module"], view.origin(events[0])
@@ -138,7 +145,7 @@ def modules(view: LogView) -> list[Draft]:
     is_installed = (
         top.startswith(FRAMEWORKS) or messages.supplier(top) or "in_package" in events[0].values or "raiser" in origin
     )
-    if events[0].signature == "no-module" and (module == top or not is_installed):
+    if events[0].signature.startswith("no-module") and (module == top or not is_installed):
         return view.report("log-module-missing", *events, module=module, fix=_supply(view, module), explained_by=deeper)
     caller = next((origin[role] for role in ("raiser", "caller") if origin.get(role, top) != top), "")
     return skew(view, events[0], top, caller, confidence=LIKELY if is_installed else POSSIBLE, explained_by=deeper)
@@ -190,7 +197,7 @@ def upgrade(view: LogView, event: Event, module: str) -> Fix | None:
     name = messages.supplier(module) or normalised(module)
     if event.values.get("cloned") == module:  # pip would install a second copy, which the program does not run
         return Fix(UPDATE_CLONE(name=module))
-    return Fix(UPGRADE(name=name), _upgrading(view, name))
+    return Fix(IS_LATEST(name=name)) if view.has("already-latest") else Fix(UPGRADE(name=name), _upgrading(view, name))
 
 
 def release_that_worked(view: LogView) -> list[Draft]:
