@@ -1,4 +1,4 @@
-"""The messages that a log is searched for, and what each means. docs/messages.md describes a row."""
+"""The messages that a log is searched for, and what each means. docs/contributing.md says how to add one."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ TOPICS = (
 
 
 class Advice(NamedTuple):
-    fix: Text | None = None
+    fix: Text | None = None  # it may name a pattern's values, {card}, {variable} (the loader's path) and {raiser}
     fix_of: str = ""  # the code of a live rule whose fix it takes, or the name of one that is worked out from the facts
     release: str = ""  # the releases of a framework that cure it, such as paddle>=3.1
     uninstall: Sequence[str] = ()  # what `install` replaces
@@ -26,15 +26,18 @@ class Advice(NamedTuple):
     set: Sequence[str] = ()  # NAME=value
     unset: Sequence[str] = ()
     commands: Sequence[str] = ()
-    linux_commands: Sequence[str] = ()
+    linux_commands: Sequence[str] = ()  # in both kinds, {python} is the log's interpreter
 
 
 class Message(NamedTuple):
-    """A sign is a row's id, a tag, or a circumstance such as "windows"."""
+    """A sign is a row's id, a tag, or a circumstance such as "windows".
+
+    In the file, the keys of `Advice` stand in the row itself, and `words_of` takes another row's message, fix and `on`.
+    """
 
     id: str
-    example: str
-    source: str
+    example: str  # a log whose first finding is this row's
+    source: str  # keys of sources.json, NAME-messages for each printer among them, or issues as owner/repo#number
     patterns: dict[str, list[str]]  # by who prints them
     advice: Advice
     on: dict[str, Advice]  # by sign: the first that the log shows replaces `advice`
@@ -45,10 +48,10 @@ class Message(NamedTuple):
     code: str = ""  # empty for a clue, which gives no finding by itself
     cause: str = ""  # where it is not the rule's own
     confidence: str = "certain"
-    rank: int = 0
+    rank: int = 0  # 1 to come after the other findings
     message: Text | None = None
-    explained_by: Sequence[str] = ()
-    ask: Text | None = None  # the fact that would settle a log which shows only this
+    explained_by: Sequence[str] = ()  # codes or causes that take its place
+    ask: Text | None = None  # the command that would settle a log which shows only this
 
 
 class Family(NamedTuple):

@@ -76,6 +76,7 @@ def test_every_name_in_a_row_is_known():
 
 
 def test_every_tag_and_clue_is_used():
+    assert set(load("messages/clues")["tags"]) == TAGS
     named = {name for row in ROWS for name in signs_of(row)}
     clues = {row.id for row in ROWS if not (row.code or row.tags or row.ask or row.id.endswith("-number"))}
     assert [name for name in TAGS | clues if name not in named and f'"{name}"' not in CODE] == []
