@@ -23,7 +23,7 @@ VENV = ". env/bin/activate"
 CONDA = 'eval "$(micromamba shell hook -s bash)" && micromamba activate "$PWD/env"'
 CHECKOUT = f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r}); import envcheck.__main__ as program"
 NOT_INHERITED = ("LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "VIRTUAL_ENV", "CONDA_PREFIX")
-CACHES = ("__pycache__", ".cache")
+CACHES = ("__pycache__", ".cache", "pkgs")  # the last is conda's
 
 
 class Kind(NamedTuple):

@@ -176,7 +176,11 @@ def test_the_active_environment_is_taken_when_ours_has_no_framework(healthy, tmp
 
     def checked(**more):
         done = subprocess.run(
-            [bare, "-m", "envcheck", "--no-run", "--json"], env={**ours, **more}, capture_output=True, check=False
+            [bare, "-m", "envcheck", "--no-run", "--json"],
+            env={**ours, **more},
+            cwd=tmp_path,
+            capture_output=True,
+            check=False,
         )
         return json.loads(done.stdout)["facts"]["python"]["executable"]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import shutil
-import tempfile
 from dataclasses import replace
 from functools import partial
 from typing import Callable, Mapping
@@ -82,7 +81,7 @@ def launch(
     if not gpus:
         variables["CUDA_VISIBLE_DEVICES"] = ",".join(["-1"] * ranks)  # Paddle's launcher wants an entry for each rank
     try:
-        folder = tempfile.mkdtemp(prefix="envcheck-")
+        folder = runner.children.folder()
     except OSError as error:
         return Run(kind, ids, (Step("start", "skipped", detail=str(error)),))
     try:
