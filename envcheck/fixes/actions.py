@@ -9,9 +9,10 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Sequence
 
-from ..facts import Facts, Library
+from ..facts import Facts, Library, Listing
 from ..facts.software import file_name
 from ..findings import Action, Manual
+from ..specifiers import allows
 from ..tables import cuda, gpus, libraries
 from ..tables.builds import Build
 from ..tables.versions import major, parts
@@ -32,8 +33,10 @@ ON_THE_HOST = Text(" on the host", "在宿主机上")
 ON_WINDOWS = Text(" in Windows, not inside WSL", "在 Windows 中（而不是 WSL 内）")
 DRIVER_SITE = Text("It is at https://www.nvidia.com/drivers.", "下载地址：https://www.nvidia.cn/drivers 。")
 OPEN_MODULE = Text("This GPU needs the open kernel module.", "该显卡需要开源（open）内核模块。")
+USE_PYTHON = Text("Use Python {version}.", "请改用 Python {version}。")
+NAMED_AT = Text("The project names its Python at {place}.", "项目在 {place} 指定了 Python 版本。")
+WIDEN = Text("Widen the project's limit, {limits}.", "请放宽项目对 Python 的限制（{limits}）。")
 INSTALL = Text("Install {what}.", "安装 {what}。")
-UNINSTALL = Text("Uninstall {what}.", "卸载 {what}。")
 LINK = Text(
     "Link {library} into {folder}, where it is looked for.", "在查找目录 {folder} 中创建指向 {library} 的软链接。"
 )
@@ -119,13 +122,21 @@ class InstallBuild(Install):
 
 
 @dataclass(frozen=True)
-class Uninstall(Action):
-    names: tuple[str, ...]
+class UsePython(Action):
+    """For a list of packages, which is not installed yet."""
 
-    kind = "uninstall"
+    version: str
+
+    kind = "use-python"
 
     def text(self, facts: Facts) -> Text:
-        return UNINSTALL(what=joined(self.names))
+        listing = facts.listing or Listing()
+        place = NAMED_AT(place=listing.python_place) if listing.python_place else ""
+        is_refused = not allows(listing.pythons, f"{self.version}.9")
+        return sentences(USE_PYTHON(version=self.version), place, WIDEN(limits=listing.pythons) if is_refused else "")
+
+    def is_manual(self, facts: Facts) -> bool:
+        return True
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..facts import Facts, Framework, Python
+from ..facts import Facts, Python
 from ..findings import Fix, Manual
-from ..queries import editions, listed, pins, support
-from ..tables import builds, gpus, libraries, wheels
+from ..queries import listed, pins, support
+from ..specifiers import parse
+from ..tables import builds, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
-from ..tables.versions import major, older, parts, short
+from ..tables.versions import older, short
 from ..text import SEMICOLON, Text, Words, joined, sentences
-from . import choose, extras, predict, shell
-from .actions import PLANNED, Install, InstallBuild
+from . import choose, companions, conda_builds, extras, predict, shell
+from .actions import PLANNED, Install, InstallBuild, UsePython
+from .companions import Moves
 from .driver import driver_from
-from .managers.pip import is_condas
+from .making_way import in_the_way
 from .steps import commands_of, fix_of
 
 BUILD_AND_PYTHON = Text(
@@ -51,11 +53,14 @@ REINSTALL = Text("Install the package again, from where it came.", "从原来的
 AGAIN = Text("{name} again", "{name}（重新安装）")
 WITH_COMPANIONS = Text("{build}, with {companions}", "{build}，以及配套的 {companions}")
 FOR_CPU = Text("the CPU build of {releases}", "{releases} 的 CPU 版本")
-CONDA_BUILD = Text("conda-forge's build of {title} for CUDA {cuda}", "conda-forge 上适用于 CUDA {cuda} 的 {title}")
-CONDA_CHANNEL = Text("Make conda-forge the first channel.", "请将 conda-forge 设为第一个 channel。")
-CONDA_CHOOSES = Text(
-    "conda picks the CPU build on a machine without a driver, unless CONDA_OVERRIDE_CUDA is set.",
-    "在没有驱动的机器上，除非设置了 CONDA_OVERRIDE_CUDA，否则 conda 会选择 CPU 版本。",
+NOT_ON_CHANNEL = Text(
+    "No build of {title} that we know on its conda channel suits this machine. In a new environment, install {build}.",
+    "{title} 的 conda channel 中，已知的构建都不适合本机。请新建环境，并在其中安装 {build}。",
+)
+LEFT_BEHIND = Text(
+    "No release of {packages} that we know goes with it on this machine, so this step is left to you: move or remove "
+    "that too.",
+    "已知的 {packages} 版本都无法在本机与它配套，因此这一步留给你决定：需要同时更换或移除它。",
 )
 
 
@@ -83,30 +88,44 @@ def no_build(facts: Facts, name: str, specifier: str = "") -> Fix:
 def install_build(facts: Facts, build: Build) -> Fix:
     objections = {objection.kind: objection.detail for objection in choose.objections(build, facts)}
     if "python" in objections:
-        return _in_new_environment(facts, build, objections.get("driver", ""))
-    installed = facts.framework(build.framework)
-    from_conda = installed is not None and is_condas(facts, installed.distribution)
-    install = _from_conda(facts, build) if from_conda else _from_index(facts, build)
+        return _with_other_python(facts, build)
+    from_conda = conda_builds.is_from_conda(facts, build.framework)
+    if from_conda and not conda_builds.has(build):
+        why = NOT_ON_CHANNEL(title=builds.title(build.framework), build=build.name)
+        return _in_new_environment(facts, build, short(facts.python.version), why)
+    moves = companions.moves(facts, build)
+    install = conda_builds.install(facts, build) if from_conda else _from_index(facts, build, moves)
+    left = Fix(LEFT_BEHIND(packages=joined(moves.left_behind)), Manual()) if moves.left_behind else None
     if "driver" not in objections and facts.driver.source != PLANNED:
         if facts.for_targets and not facts.driver.version:
             also_driver = ALSO_DRIVER(driver=choose.driver_for(build, facts))
             install = replace(install, remark=sentences(also_driver, install.remark))
-        return fix_of(facts, install)
+        return Fix(fix_of(facts, install), left)
     driver = driver_from(predict.after(facts, install), choose.driver_for(build, facts))
-    return fix_of(facts, *driver.actions, install, remark="" if driver.actions else driver.text)
+    return Fix(fix_of(facts, *driver.actions, install, remark="" if driver.actions else driver.text), left)
 
 
 def _unmeasured(build: Build) -> Words:
     return "" if build.archs_from == "measured" else NOT_MEASURED(origin=ORIGINS[build.archs_from])
 
 
-def _in_new_environment(facts: Facts, build: Build, driver: str) -> Fix:
+def _with_other_python(facts: Facts, build: Build) -> Fix:
+    """A list can be installed for another Python. An environment has to be made anew."""
+    python = choose.python_for(facts, build)
+    if facts.listing:
+        change = UsePython(python)
+        return Fix(change.text(facts), change, install_build(predict.after(facts, change), build))
+    why = BUILD_AND_PYTHON(python=short(facts.python.version), wanted=python, build=build.name)
+    return _in_new_environment(facts, build, python, why)
+
+
+def _in_new_environment(facts: Facts, build: Build, python: str, why: Text) -> Fix:
     """Another environment is not this one's to plan, so this is left to the user."""
-    wanted = build.pythons[-1]
-    text = BUILD_AND_PYTHON(python=short(facts.python.version), wanted=wanted, build=build.name)
-    empty, making = new_environment(facts, build.framework, wanted)
-    install = Manual(making, *commands_of(empty, [_from_index(empty, build)]))
-    return Fix(text, ALSO_DRIVER(driver=driver) if driver else "", _unmeasured(build), install)
+    empty, making = new_environment(facts, build.framework, python)
+    install = _from_index(empty, build, companions.moves(empty, build))
+    drivers = (one.detail for one in choose.objections(build, facts) if one.kind == "driver")
+    also_driver = [ALSO_DRIVER(driver=driver) for driver in drivers]
+    return Fix(why, *also_driver, _unmeasured(build), Manual(making, *commands_of(empty, [install])))
 
 
 def new_environment(facts: Facts, framework: str, python: str) -> tuple[Facts, str]:
@@ -127,9 +146,8 @@ def _index(facts: Facts, build: Build) -> tuple[str, ...]:
     return tuple(build.pip_arguments.format(system=system).split())
 
 
-def _from_index(facts: Facts, build: Build) -> InstallBuild:
-    companions = builds.companions(build.framework, build.version)
-    moved = {name: version for name, version in companions.items() if facts.package(name)}
+def _from_index(facts: Facts, build: Build, moves: Moves) -> InstallBuild:
+    moved = {**moves.companions, **moves.applications}
     edition = description(build.framework).edition(build.distribution)
     plain = edition.plain_requirement(build.release) if edition else build.requirement
     what = f"{build.distribution} {build.release} (CUDA {build.cuda})"
@@ -138,7 +156,7 @@ def _from_index(facts: Facts, build: Build) -> InstallBuild:
         (plain, *(f"{name}=={version}" for name, version in moved.items())),
         what=WITH_COMPANIONS(build=what, companions=named) if moved else what,
         index=_index(facts, build),
-        replaces=_in_the_way(facts, build, moved),
+        replaces=in_the_way(facts, build, moves),
         build=build,
         remark=_unmeasured(build),
     )
@@ -159,70 +177,12 @@ def _with_extra(facts: Facts, install: InstallBuild, build: Build) -> InstallBui
     return replace(install, requirements=extra.requirements, what=extra.what) if usable else install
 
 
-def _from_conda(facts: Facts, build: Build) -> InstallBuild:
-    """conda-forge has builds of its own. The official one for the same CUDA stands in for it in the prediction."""
-    installed = facts.framework(build.framework)
-    now, wanted = parts(installed.version if installed else ""), parts(build.version)
-    # Without a bound, conda keeps the release that is there.
-    bound = f">={short(build.version)}" if now < wanted else f"{'==' if now == wanted else '<='}{build.version}"
-    name = builds.conda_name(builds.distributions(build.framework)[0], gpu=True)
-    companions = [one for one in builds.companions(build.framework, build.version) if is_condas(facts, one)]
-    remark = CONDA_CHOOSES if installed and not installed.gpu_build else ""
-    return InstallBuild(
-        (name + bound, *companions, _conda_cuda(facts, build)),
-        what=CONDA_BUILD(title=builds.title(build.framework), cuda=major(build.cuda)),
-        conda=True,
-        build=build._replace(pins=()),
-        remark=sentences(CONDA_CHANNEL if facts.listing else "", remark),
-    )
-
-
-def _conda_cuda(facts: Facts, build: Build) -> str:
-    """A release has builds for several CUDAs, and the older ones have no code for a new GPU."""
-    firsts = (gpus.first_toolkit_of_generation(gpu.capability) for gpu in facts.visible_gpus)
-    first, series = max(firsts, key=parts, default=""), major(build.cuda)
-    return f"cuda-version>={first},<{series + 1}" if older(f"{series}.0", first) else f"cuda-version=={series}.*"
-
-
-def _in_the_way(facts: Facts, build: Build, companions: dict[str, str]) -> tuple[str, ...]:
-    """What has to be uninstalled first, because the installer would not replace it by itself."""
-    known, installed = description(build.framework), facts.framework(build.framework)
-    wanted = known.edition(build.distribution)
-    if not installed or not wanted:
-        return ()
-    # A log may not say which edition is there, or which version.
-    unlisted = (one for one in known.editions if one.distribution in builds.distributions(known.name))
-    present = editions.installed(facts, known.name) or [one for one in unlisted if not one.from_source]
-    rivals = [one for one in present if one != wanted and one.plugin == wanted.plugin]
-    names = [name for one in rivals for name in (one.distribution, *one.parts) if name not in wanted.parts]
-    if rivals and wanted in present and not wanted.plugin:  # they share a folder, so removing one guts the other
-        names.insert(0, wanted.distribution)
-    if not known.has_one_build_each:  # an installer sees nothing to do between two flavours of one version
-        versions = {build.distribution: build.release, **companions}
-        same = [one.name for one in facts.packages if one.version.partition("+")[0] == versions.get(one.name)]
-        names += versions if facts.saw("log-only") else same
-    if major(installed.cuda) != major(build.cuda):
-        names += _wheels_of_old_cuda(facts, installed, {installed.name, *companions})
-    return tuple(dict.fromkeys(names))
-
-
-def _wheels_of_old_cuda(facts: Facts, old: Framework, moving: set[str]) -> list[str]:
-    """Those that it required, and those that share files with the new CUDA's, unless a package that stays uses them."""
-    own = [*pins.pinned(facts, old.name), *(libraries.pip_name(one, old.cuda) for one in libraries.sharing_files())]
-    staying = (one.name for one in facts.packages if one.name not in (old.distribution, *moving))
-    used = {name for package in staying for name in pins.pinned(facts, package)}
-    needs = [need for need in facts.needs if need.package not in moving and not need.package.startswith("nvidia-")]
-    used.update(need.found.package for need in needs if need.found)
-    used.update(copy.package for copy in facts.libraries if any(copy.soname in need.names for need in needs))
-    return [name for name in own if facts.package(name) and name not in used]
-
-
 def torch_for_cpu(facts: Facts) -> InstallBuild | None:
     """The same release without NVIDIA's libraries. None if a package needs it on the GPU, or it is conda's."""
     torch = facts.framework("torch")
     users = [name for name in support.gpu_packages(facts) if pins.on_torch(facts, name) is not None]
     cpu = description("torch").table["cpu_builds"]
-    if not torch or is_condas(facts, "torch") or set(users) - set(cpu["packages"]):
+    if not torch or conda_builds.is_from_conda(facts, "torch") or set(users) - set(cpu["packages"]):
         return None
     moving = [one for one in map(facts.package, cpu["packages"]) if one]
     releases = [f"{one.name}=={one.version.partition('+')[0]}" for one in moving]
@@ -239,11 +199,24 @@ def companion(facts: Facts, framework: str, package: str) -> Fix | None:
     installed = facts.framework(framework)
     version = builds.companions(framework, short(installed.version, 3)).get(package) if installed else None
     if not installed or not version:
-        return None
+        return for_application(facts, package)
     build, own = builds.known(installed, builds.platform(facts.host)), facts.package(installed.distribution)
     from_vendor = build is not None and own is not None and "+" in own.version
     index = tuple(build.pip_arguments.split()) if build and from_vendor else ()
     return fix_of(facts, Install((f"{package}=={version}",), index=index))
+
+
+def for_application(facts: Facts, name: str) -> Fix | None:
+    """For one such as vLLM: the framework that it was compiled for, else a release of it that suits, with its own."""
+    package, framework = facts.package(name), facts.framework(wheels.built_on().get(name, ""))
+    if not package or not framework or not companions.is_application(name, framework.name):
+        return None
+    other = choose.best(facts, framework.name, allow=choose.AS_IT_IS)
+    known = builds.known(framework, builds.platform(facts.host))
+    release = companions.nearest_release(facts, package, known) if known else None
+    if release and not (other and name not in companions.moves(facts, other).applications):
+        return fix_of(facts, Install((release.requirement,)))
+    return install_build(facts, other) if other else None
 
 
 def release_for_cudnn(facts: Facts, name: str) -> Fix | None:
@@ -252,7 +225,9 @@ def release_for_cudnn(facts: Facts, name: str) -> Fix | None:
     wanted = {copy.soname for copy in facts.libraries if copy.family == "cudnn" and copy.origin == "pip"}
     later = [one for one in wheels.releases(name) if package and older(package.version, one.version)]
     fitting = [one for one in later if wanted.intersection(one.links) and name in wheels.built_on()]
-    return fix_of(facts, Install((fitting[-1].requirement,))) if fitting else None
+    limits = [one.specifier for other in facts.packages for one in map(parse, other.requires) if one.name == name]
+    allowed = [one for one in fitting if all(map(one.is_within, limits))]
+    return fix_of(facts, Install((allowed[-1].requirement,))) if allowed else None
 
 
 def reinstall(facts: Facts, package: str) -> Fix:

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import islice
-from typing import Iterator, NamedTuple, Sequence
+from typing import Any, Iterator, NamedTuple, Sequence
 
-from ..facts import Facts, Framework, Gpu
-from ..queries import architectures, demands
-from ..specifiers import allows, parse
+from ..facts import Facts, Framework, Gpu, Package
+from ..queries import architectures, demands, listed, pins
+from ..specifiers import allows, name_of
 from ..tables import breaks, builds, cuda, gpus, libraries, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import older, parts, short
+from . import companions, conda_builds
+from .companions import Moves
 
-# The objections that may be put up with, the least painful first.
-CONCESSIONS: Sequence[set[str]] = (set(), {"driver"}, {"jit"}, {"jit", "driver"}, {"python"}, {"driver", "python"})
+# The objections that may be put up with, the least painful first. "others" is to break another package's pin.
+CONCESSIONS: Sequence[set[str]] = [
+    set(kinds.split())
+    for kinds in ("", "driver", "jit", "jit driver", "others", "others driver", "python", "python driver")
+]
 AS_IT_IS = CONCESSIONS[:1]
 
 
@@ -34,19 +40,56 @@ def candidates(
 ) -> Iterator[Build]:
     """The builds that could replace the installed one, the best first. With `newest`, as if none were installed."""
     installed = None if newest else facts.framework(name)
+    if installed and facts.listing and any(one.gap == "absent" for one in listed.matches(facts)):
+        installed = replace(installed, gpu_build=False)  # the build that it names may be the cure, from another index
     known = [*builds.all_builds(name), *_beyond_catalogue(facts, name)]
+    facts = replace(facts, packages=_bearing_on(known, facts.packages))
     weighed = [(build, {one.kind for one in objections(build, facts)}) for build in known if build.archs]
     if any("jit" in kinds for build, kinds in weighed if is_installed(build, installed)):
         allow = [kinds for kinds in allow if "jit" not in kinds]
-    last = last_drivers(facts)
     for conceded in allow:
         suiting = [
-            build
+            (build, companions.moves(facts, build))
             for build, kinds in weighed
-            if kinds == conceded and is_within(build, specifier) and not is_installed(build, installed)
-            if not any(cuda.past_branch(driver_for(build, facts), branch) for branch in last)
+            if kinds == conceded - {"others"} and build.is_within(specifier) and _is_offered(facts, build, installed)
         ]
-        yield from sorted(suiting, key=lambda build: _cost(build, facts, installed))
+        costs = [
+            (_cost(facts, build, moves, installed), build)
+            for build, moves in suiting
+            if "python" in conceded or bool(moves.left_behind) == ("others" in conceded)
+        ]
+        yield from (build for _, build in sorted(costs, key=lambda pair: pair[0]))
+
+
+def _bearing_on(known: Sequence[Build], packages: Sequence[Package]) -> tuple[Package, ...]:
+    """A lock may have thousands. Of those that no table names, one stands for all that ask the same of these builds."""
+    lines = {line for build in known for line in (build.distribution, *build.pins, *build.requires)}
+    names, named = set(map(name_of, lines)), {*breaks.distributions(), *wheels.built_on()}
+    distinct: dict[object, Package] = {}
+    for package in packages:
+        requires = tuple(line for line in package.requires if name_of(line) in names)
+        is_named = package.name in named or package.name.startswith("nvidia-") or wheels.framework_of(package.name)
+        distinct.setdefault(package.name if is_named else requires, replace(package, requires=requires))
+    return tuple(distinct.values())
+
+
+def _is_offered(facts: Facts, build: Build, installed: Framework | None) -> bool:
+    """Not one that the resolver has refused, or whose driver would drop one of the GPUs."""
+    is_refused = facts.listing and f"{build.distribution}=={build.version}+{build.flavour}" in facts.listing.refused
+    drops_gpu = any(cuda.past_branch(driver_for(build, facts), branch) for branch in last_drivers(facts))
+    return not (is_refused or drops_gpu or is_installed(build, installed))
+
+
+def python_for(facts: Facts, build: Build) -> str:
+    """The nearest to the user's that the build is for, and that the project accepts if it can."""
+    accepted = facts.listing.pythons if facts.listing else ""
+    return min(build.pythons, key=lambda one: (not allows(accepted, f"{one}.9"), _steps(one, facts.python.version)))
+
+
+def _steps(python: str, other: str) -> int:
+    """How many releases of Python apart they are."""
+    mine, theirs = ((*parts(version), 0, 0)[:2] for version in (python, other or python))
+    return abs(100 * (mine[0] - theirs[0]) + mine[1] - theirs[1])
 
 
 def _beyond_catalogue(facts: Facts, name: str) -> Iterator[Build]:
@@ -64,19 +107,13 @@ def _beyond_catalogue(facts: Facts, name: str) -> Iterator[Build]:
             yield last._replace(version=version, pythons=[python], archs_from="preset", extras=floors, requires=())
 
 
-def is_within(build: Build, specifier: str) -> bool:
-    """In any of the spellings of its version."""
-    spellings = (build.version, build.release, f"{build.version}+{build.flavour or 0}")
-    return any(allows(specifier, version) for version in spellings)
-
-
 def is_installed(build: Build, installed: Framework | None) -> bool:
     if not installed or not installed.gpu_build:
         return False
     return (parts(build.version), build.cuda) == (parts(installed.version), installed.cuda)
 
 
-def _cost(build: Build, facts: Facts, installed: Framework | None) -> tuple[object, ...]:
+def _cost(facts: Facts, build: Build, moves: Moves, installed: Framework | None) -> tuple[Any, ...]:
     """The one order of builds. It keeps the user's release, else the nearest one up; without one, it takes the newest.
 
     Within a major version the default index comes first: its builds are measured, and every mirror has them.
@@ -86,7 +123,10 @@ def _cost(build: Build, facts: Facts, installed: Framework | None) -> tuple[obje
     edition = known.cuda_edition(build.cuda)
     has_libraries = bool(edition and edition.cuda and facts.package(libraries.pip_name("cublas", build.cuda)))
     return (
-        _packages_broken(build, facts) + _companions_without_wheels(build, facts),
+        conda_builds.is_from_conda(facts, build.framework) and not conda_builds.has(build),
+        _harm(facts, build, moves),
+        len(moves.applications),
+        _steps(python_for(facts, build), facts.python.version) if installed else 0,
         new != old,
         new < old,
         abs(new[0] - old[0]) if old else -new[0],  # each major drops part of the API
@@ -100,24 +140,35 @@ def _cost(build: Build, facts: Facts, installed: Framework | None) -> tuple[obje
     )
 
 
-def _companions_without_wheels(build: Build, facts: Facts) -> int:
-    """A companion may have fewer Pythons than its framework."""
-    moving = builds.companions(build.framework, build.version)
+def _harm(facts: Facts, build: Build, moves: Moves) -> int:
+    """How many packages it leaves behind, clashes with, is known to break, or lacks a companion's wheel for."""
     python, platform = short(facts.python.version), builds.platform(facts.host)
-    releases = (wheels.release(name, version) for name, version in moving.items() if python and facts.package(name))
-    return sum(platform in one.systems and python not in one.pythons for one in releases if one)
-
-
-def _packages_broken(build: Build, facts: Facts) -> int:
-    """The installed packages that could not stay as they are, and do not move with it."""
-    moving = builds.companions(build.framework, build.version)
-    staying = [package for package in facts.packages if package.name not in moving]
-    wishes = (parse(line) for package in staying for line in package.requires if line.startswith(build.distribution))
-    unpinned = sum(not allows(one.specifier, build.version) for one in wishes if one.name == build.distribution)
+    releases = filter(None, (wheels.release(*moved) for moved in moves.companions.items()))
+    without_wheel = [one for one in releases if python in build.pythons and python not in one.pythons]
+    changing = {*builds.distributions(build.framework), *moves.companions, *moves.applications}
+    staying = [package for package in facts.packages if package.name not in changing]
     versions = {package.name: package.version for package in staying}
     versions.update(dict.fromkeys(builds.distributions(build.framework), build.version))
     cures = (row.cure for row in breaks.between(versions, facts.host.system) if row.fails in ("import", "use"))
-    return unpinned + sum(build.distribution in cure.distributions for cure in cures if cure)
+    return (
+        len(moves.left_behind)
+        + sum(_clashes(facts, build, package) for package in staying if package.requires)
+        + sum(build.distribution in cure.distributions for cure in cures if cure)
+        + sum(platform in one.systems for one in without_wheel)
+    )
+
+
+def _clashes(facts: Facts, build: Build, package: Package) -> bool:
+    """Pins that are not known are taken to clash with another package's."""
+    if not has_known_pins(facts, build):
+        return not package.name.startswith("nvidia-") and any(line.startswith("nvidia-") for line in package.requires)
+    return bool(pins.clashing((*build.pins, *build.requires), package.requires))
+
+
+def has_known_pins(facts: Facts, build: Build) -> bool:
+    """On Windows a build that brings its libraries may hold them itself."""
+    has_none = not description(build.framework).brings_libraries(build.version)
+    return has_none or bool(build.default_index or build.pins) or facts.host.system == "windows"
 
 
 def objections(build: Build, facts: Facts) -> Iterator[Objection]:

@@ -131,7 +131,7 @@ def variant_of(facts: Facts, package: Package) -> Iterator[Need | Binary]:
 def libraries_of(facts: Facts, packages: Sequence[Package], folder: str = "") -> Iterator[Library]:
     """Those in NVIDIA's wheels. A `folder` stands in place of site-packages."""
     windows = facts.host.system == "windows"
-    for package in packages:
+    for package in (one for one in packages if one.name.startswith("nvidia-")):
         for family, cuda in libraries.in_wheel(package.name):
             version = short(package.version, 3) if family == "cudnn" else package.version
             suffix = libraries.suffix_for(Framework("", cuda=f"{cuda}.9", cudnn=version), family)

@@ -27,6 +27,8 @@ def install(facts: Facts, wanted: Sequence[str]) -> Fix:
     names = {requirement.name for requirement in requirements}
     others = [name for name in dict.fromkeys(_objecting(facts, requirements)) if name not in names]
     guards = [*_caps(facts, names), *_frameworks(facts, requirements)]
+    if facts.listing:  # the installer is given the whole list
+        return fix_of(facts, Install(tuple(map(str, requirements))))
     only_lowers = all(_lowers(facts, requirement) for requirement in requirements)
     named = combined([*map(str, requirements), *others, *(guard for guard in guards if not only_lowers)])
     what = joined(map(str, requirements))

@@ -10,7 +10,7 @@ from ..findings import ERROR, NOTE, Action, Draft
 from ..specifiers import allows, parse
 from ..text import Text, sentences
 from . import predict
-from .actions import Install, InstallBuild, InstallDriver, SetVariable, Uninstall
+from .actions import Install, InstallBuild, InstallDriver, SetVariable, UsePython
 from .steps import Merged, merge
 
 Key = Tuple[str, str, str]  # a finding that keeps it from one round to the next is the same fault
@@ -28,6 +28,10 @@ class Outcome(NamedTuple):
     facts: Facts  # as predicted
     remaining: list[Draft]  # the findings of those facts
 
+    @property
+    def actions(self) -> list[Action]:
+        return [action for step, _ in self.steps for action in step.actions]
+
 
 def plan(
     facts: Facts,
@@ -36,7 +40,28 @@ def plan(
     must_fix: Callable[[Draft], bool],
     is_ignored: Callable[[Draft], bool],
 ) -> Outcome:
-    """`drafts` is what `judge` says of `facts`. A warning that the plan itself brings on is fixed too."""
+    """`drafts` is what `judge` says of `facts`. Where the plan's driver is the whole cure, the build stays."""
+    outcome = _rounds(facts, drafts, judge, must_fix, is_ignored)
+    drivers = [action for action in outcome.actions if isinstance(action, InstallDriver)]
+    if not drivers or not _changes_build(outcome):
+        return outcome
+    with_driver = _rounds(facts, drafts, judge, must_fix, is_ignored, first=drivers)
+    return outcome if _changes_build(with_driver) else with_driver
+
+
+def _changes_build(outcome: Outcome) -> bool:
+    return any(isinstance(action, InstallBuild) for action in outcome.actions)
+
+
+def _rounds(
+    facts: Facts,
+    drafts: list[Draft],
+    judge: Callable[[Facts], list[Draft]],
+    must_fix: Callable[[Draft], bool],
+    is_ignored: Callable[[Draft], bool],
+    first: Sequence[Action] = (),
+) -> Outcome:
+    """A warning that the plan itself brings on is fixed too."""
     at_first = {_key(draft): must_fix(draft) for draft in drafts}
     done: list[Action] = []
     cured_by: dict[Key, tuple[Action, ...]] = {}
@@ -47,18 +72,20 @@ def plan(
             for one in current
             if must_fix(one) or at_first.get(_key(one), one.severity != NOTE and not is_ignored(one))
         ]
-        chosen = min((one for one in wanted if _can_follow(one.planned, done)), key=_priority, default=None)
-        if chosen is None:
+        possible = [one for one in wanted if _can_follow(one.planned, done)] if done or not first else []
+        chosen = min(possible, key=_priority, default=None)
+        actions = chosen.actions if chosen else () if done else tuple(first)
+        if not actions:
             break
         # No rule can say what a log would show next time: its findings stay until their own actions are done.
         from_logs = [one for one in current if one.from_log and one is not chosen]
-        done += [action for action in chosen.actions if action not in done]
+        done += [action for action in actions if action not in done]
         cured = [one for one in current if one.planned and set(one.planned) <= set(done)]
-        predicted = _after(predicted, chosen.actions, cured)
+        predicted = _after(predicted, actions, cured)
         later = _with_libraries_waiting(predicted, judge(predicted)) + from_logs
         gone = set(map(_key, current)) - set(map(_key, later))
-        for key in gone | {_key(chosen)}:
-            cured_by[key] = (*cured_by.get(key, ()), *chosen.actions)
+        for key in gone | {_key(chosen)} if chosen else gone:
+            cured_by[key] = (*cured_by.get(key, ()), *actions)
         current = later
     steps = list(merge(facts, done))
     left = {_key(draft): draft for draft in current}
@@ -100,6 +127,8 @@ def _can_follow(actions: Sequence[Action], done: Sequence[Action]) -> bool:
 def undoes(later: Action, earlier: Action) -> bool:
     if isinstance(later, SetVariable) and isinstance(earlier, SetVariable):
         return later.name == earlier.name and later.value != earlier.value and not (later.without and earlier.without)
+    if isinstance(later, UsePython) and isinstance(earlier, UsePython):
+        return later != earlier
     if isinstance(later, InstallBuild) and isinstance(earlier, InstallBuild) and later.build and earlier.build:
         return later.build.framework == earlier.build.framework
     before, after = _versions(earlier), _versions(later)
@@ -112,8 +141,6 @@ def undoes(later: Action, earlier: Action) -> bool:
 
 def _versions(action: Action) -> dict[str, str | None]:
     """The specifier of each package that it leaves in the environment, and None for each that it takes away."""
-    if isinstance(action, Uninstall):
-        return dict.fromkeys(action.names)
     if not isinstance(action, Install) or action.folder:
         return {}
     return {**dict.fromkeys(action.replaces), **{one.name: one.specifier for one in map(parse, action.requirements)}}

@@ -27,7 +27,7 @@ from .actions import (
     InstallDriver,
     InstallSystemPackage,
     SetVariable,
-    Uninstall,
+    UsePython,
 )
 
 NEVER_FROZEN = {"pip", "setuptools", "wheel"}
@@ -40,12 +40,10 @@ def after(facts: Facts, *actions: Action) -> Facts:
 
 
 def _after(facts: Facts, action: Action) -> Facts:
-    if facts.listing and isinstance(action, (Install, Uninstall)):
+    if facts.listing and isinstance(action, Install):
         return _from_nothing(facts, edits.edited(facts, [action]))
     if isinstance(action, Install):
         return _after_install(facts, action)
-    if isinstance(action, Uninstall):
-        return without(facts, action.names)
     if isinstance(action, Expose):
         return linking.with_exposed(facts, action)
     if isinstance(action, InstallSystemPackage):
@@ -57,6 +55,9 @@ def _after(facts: Facts, action: Action) -> Facts:
         return replace(facts, driver=Driver(action.branch, PLANNED, cuda_error=started, nvml_error=started))
     if isinstance(action, copies.LookLast):
         return _with_own_copies(facts, action.folder)
+    if isinstance(action, UsePython) and facts.listing:
+        listing = replace(facts.listing, python_assumed=False)
+        return _from_nothing(replace(facts, python=replace(facts.python, version=action.version)), listing)
     if isinstance(action, AddStartupLine):
         return replace(facts, python=replace(facts.python, startup_files=(*facts.python.startup_files, action.name)))
     return facts
@@ -148,7 +149,7 @@ def _package(facts: Facts, entry: Listed, build: Build | None) -> Package:
     version = version or ("" if facts.listing else parse(entry.name + entry.specifier).version)
     by_conda = entry.origin == "conda"
     requires = (*(() if by_conda else build.pins), *wheels.requires(build)) if build else ()
-    return Package(entry.name, version, requires, entry.origin == "index", by_conda)
+    return Package(entry.name, version, requires or entry.requires, entry.origin == "index", by_conda)
 
 
 def _wheels(

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from itertools import islice, product
+from itertools import combinations, islice, product
 from typing import Callable, Iterator, NamedTuple, Sequence
 
 from ..errors import InputError
 from ..facts import Facts, Package
 from ..facts.software import normalised
 from ..findings import ERROR, NOTE, Action, Draft
-from ..specifiers import allows, checked, name_of, parse
+from ..queries import pins
+from ..specifiers import allows, checked, name_of
 from ..tables import breaks, builds, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import major, short
 from . import builds as fixes
-from . import choose, predict
+from . import choose, companions, predict
 from .actions import Install, InstallBuild
 from .plan import plan
 
@@ -44,7 +45,7 @@ class Choice(NamedTuple):
 class Set(NamedTuple):
     choices: tuple[Choice, ...]
     facts: Facts  # of the environment that it goes into
-    making: str  # the command that makes that environment, if the user's Python will not do
+    making: str  # the command that makes that environment, if the user's will not do
     actions: tuple[Action, ...]
     is_whole: bool  # False if it takes links or a variable too, in an environment that is not at hand
 
@@ -75,14 +76,14 @@ def _wish(word: str) -> Wish:
 
 def is_wished(build: Build, wished: Sequence[Wish]) -> bool:
     own = (wish for wish in wished if wish.framework == build.framework and wish.name not in wheels.built_on())
-    return all(wish.name in ("", build.distribution) and choose.is_within(build, wish.specifier) for wish in own)
+    return all(wish.name in ("", build.distribution) and build.is_within(wish.specifier) for wish in own)
 
 
 def first_set(facts: Facts, wished: Sequence[Wish], judge: Judge) -> Set | None:
     """The first that the rules accept, in the order of `choose`."""
     for conceded in range(1, len(choose.CONCESSIONS) + 1):
-        combinations = _combinations(emptied(facts, ()), wished, choose.CONCESSIONS[:conceded])
-        found = next(filter(None, (_planned(facts, one, judge) for one in islice(combinations, MOST_JUDGED))), None)
+        sets = _combinations(emptied(facts, ()), wished, choose.CONCESSIONS[:conceded])
+        found = next(filter(None, (_planned(facts, one, judge) for one in islice(sets, MOST_JUDGED))), None)
         if found:
             return found
     return None
@@ -99,7 +100,7 @@ def _combinations(facts: Facts, wished: Sequence[Wish], allow: Sequence[set[str]
     """The first framework that was named gives way last. Beside another, builds whose pins are known are preferred."""
     each = [list(_choices(facts, name, wished, allow)) for name in dict.fromkeys(wish.framework for wish in wished)]
     if len(each) > 1:
-        each = [[one for one in choices if has_known_pins(facts, one.build)] or choices for choices in each]
+        each = [[one for one in choices if choose.has_known_pins(facts, one.build)] or choices for choices in each]
     return (one for one in islice(product(*each), MOST_COMBINATIONS) if _pins_agree([build for build, _ in one]))
 
 
@@ -117,30 +118,23 @@ def _choices(facts: Facts, framework: str, wished: Sequence[Wish], allow: Sequen
 def _releases_beside(facts: Facts, chosen: Sequence[Build], wish: Wish, python: str) -> Iterator[Build]:
     """Newest first. The first of `chosen` is the framework."""
     companion = builds.companions(chosen[0].framework, chosen[0].version).get(wish.name)
-    for release in wheels.releases(wish.name):
-        fits = release.version == companion or not wheels.is_native(wish.name)
-        if fits and allows(wish.specifier, release.version) and python in ("", *release.pythons):
+    is_compiled = wheels.is_native(wish.name) and not companion
+    for release in companions.releases_for(facts, wish.name, chosen[0]) if is_compiled else wheels.releases(wish.name):
+        if (
+            companion in (None, release.version)
+            and allows(wish.specifier, release.version)
+            and python in ("", *release.pythons)
+        ):
             versions = {one.distribution: one.version for one in (*chosen, release)}
             if not any(row.fails in ("import", "use") for row in breaks.between(versions, facts.host.system)):
                 yield release
 
 
-def has_known_pins(facts: Facts, build: Build) -> bool:
-    """On Windows a build that brings its libraries may hold them itself."""
-    has_none = not description(build.framework).brings_libraries(build.version)
-    return has_none or bool(build.default_index or build.pins) or facts.host.system == "windows"
-
-
 def _pins_agree(chosen: Sequence[Build]) -> bool:
     """Whether one release of each of NVIDIA's wheels can serve them all. Those of two CUDAs overwrite each other."""
-    if len(chosen) < 2:
-        return True
     with_wheels = [one for one in chosen if one.extras or description(one.framework).brings_libraries(one.version)]
-    wanted = [parse(pin) for build in chosen for pin in (*build.all_pins, *build.requires)]
-    by_name = ([one for one in wanted if one.name == name and one.specifier] for name in {one.name for one in wanted})
-    return len({major(build.cuda) for build in with_wheels}) < 2 and all(
-        any(all(allows(other.specifier, one.version) for other in own) for one in own) for own in by_name if own[1:]
-    )
+    pairs = combinations([(*build.all_pins, *build.requires) for build in chosen], 2)
+    return len({major(build.cuda) for build in with_wheels}) < 2 and not any(pins.clashing(*pair) for pair in pairs)
 
 
 def _planned(facts: Facts, choices: tuple[Choice, ...], judge: Judge) -> Set | None:
@@ -149,9 +143,9 @@ def _planned(facts: Facts, choices: tuple[Choice, ...], judge: Judge) -> Set | N
     pythons = [python for python in releases[0].pythons if all(python in one.pythons for one in releases)]
     if not pythons:
         return None
-    making = ""
-    if short(facts.python.version) not in pythons:
-        facts, making = fixes.new_environment(facts, releases[0].framework, pythons[-1])
+    own, making = short(facts.python.version), ""
+    if own not in pythons or facts.python.externally_managed or facts.python.writable is False:
+        facts, making = fixes.new_environment(facts, releases[0].framework, own if own in pythons else pythons[-1])
     actions = _installs(facts, choices)
     predicted = predict.after(emptied(facts, [build.framework for build, _ in choices]), *actions)
     of_machine = {draft.code for draft in judge(emptied(facts, ()))}
@@ -166,7 +160,7 @@ def _planned(facts: Facts, choices: tuple[Choice, ...], judge: Judge) -> Set | N
         return matters(draft) and not must_wait(draft)
 
     outcome = plan(predicted, judge(predicted), judge, must_fix, lambda draft: not must_fix(draft))
-    more = [action for step, _ in outcome.steps for action in step.actions]
+    more = outcome.actions
     is_stuck = any(draft.severity == ERROR and must_fix(draft) for draft in outcome.remaining)
     if is_stuck or any(isinstance(action, InstallBuild) for action in more):
         return None

@@ -11,7 +11,7 @@ from ..facts import Facts
 from ..findings import Action, Fix, Manual
 from ..tables.versions import parts
 from ..text import Text, Words, joined, listed, sentences
-from . import edits, managers
+from . import edit_steps, managers
 from .actions import (
     INSTALL,
     Expose,
@@ -19,6 +19,7 @@ from .actions import (
     InstallBuild,
     InstallDriver,
     InstallSystemPackage,
+    UsePython,
     exposing_commands,
     exposing_text,
 )
@@ -46,12 +47,13 @@ def merge(facts: Facts, actions: Sequence[Action]) -> Iterator[Merged]:
     actions = list(dict.fromkeys(actions))
     drivers = [action for action in actions if isinstance(action, InstallDriver)]
     system = [action for action in actions if isinstance(action, InstallSystemPackage)]
+    pythons = [action for action in actions if isinstance(action, UsePython)]
     packages = [action for action in actions if isinstance(action, Install)]
     if drivers:
         limited = next((driver for driver in drivers if driver.last), drivers[0])
         driver = replace(limited, lowest=max((one.lowest for one in drivers), key=parts))
         yield _step(facts, driver)._replace(actions=tuple(drivers))
-    yield from (_step(facts, action) for action in system)
+    yield from (_step(facts, action) for action in (*system, *pythons))
     if packages:
         kind = next((one for one in packages if isinstance(one, InstallBuild)), packages[0]).kind
         plain = [one for one in packages if not isinstance(one, InstallBuild)]
@@ -59,13 +61,14 @@ def merge(facts: Facts, actions: Sequence[Action]) -> Iterator[Merged]:
         names = dict.fromkeys(one.what or joined(one.requirements) for one in plain)
         text = sentences(*others, INSTALL(what=listed(names)) if plain else "")
         if facts.listing:
-            text = sentences(text, edits.lead(facts.listing))
-            yield Merged("edit-requirements", tuple(packages), text, partial(edits.diff, facts, packages), manual=True)
+            edit = edit_steps.edit(facts, packages)
+            by_hand = edit.by_hand or bool(pythons)
+            yield Merged("edit-requirements", tuple(packages), sentences(text, edit.text), edit.lines, by_hand)
         else:
             text = sentences(text, managers.remark(facts, packages))
             yield Merged(kind, tuple(packages), text, partial(managers.commands, facts, packages))
     if facts.listing:  # the other steps need the paths of an environment
-        later = tuple(action for action in actions if action not in (*drivers, *system, *packages))
+        later = tuple(action for action in actions if action not in (*drivers, *system, *pythons, *packages))
         yield from [Merged(later[0].kind, later, ONCE_INSTALLED, list, manual=True)] if later else []
         return
     exposed: dict[object, list[Expose]] = {}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from itertools import combinations, product
-from typing import Iterator, NamedTuple
+from typing import Collection, Iterable, Iterator, NamedTuple
 
 from ..facts import Facts
-from ..specifiers import allows, name_of, parse, pin
+from ..specifiers import Requirement, allows, name_of, parse, pin
 from ..tables import libraries
 from ..tables.versions import major
 
@@ -70,3 +70,18 @@ def _exclude_each_other(name: str, specifier: str, other_name: str, other_specif
 
 def _shared_family(wheel: str) -> str:
     return next((family for family, names in libraries.sharing_files().items() if wheel in names), "")
+
+
+def can_agree(specifiers: Collection[str]) -> bool:
+    """Whether some version meets them all. If one does, then one at or just within one of their bounds does."""
+    limits = [limit for specifier in specifiers for limit in specifier.split(",") if not limit.startswith("!=")]
+    tried = [Requirement("", specifier=limit).version for limit in limits if limit]
+    tried += [f"{version}.1" for version in tried]  # where that very one is shut out
+    return not tried or any(all(allows(specifier, version) for specifier in specifiers) for version in tried)
+
+
+def clashing(first: Iterable[str], second: Iterable[str]) -> list[str]:
+    """The packages of which no release meets both lists of requirements."""
+    wished = {one.name: one.specifier for one in map(parse, first) if one.specifier}
+    both = (parse(line) for line in second if name_of(line) in wished)
+    return [one.name for one in both if one.specifier and not can_agree([one.specifier, wished[one.name]])]

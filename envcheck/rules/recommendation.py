@@ -9,7 +9,7 @@ from typing import Iterator, Sequence
 from ..facts import Facts
 from ..findings import Action, Fix, Manual
 from ..fixes import builds as fixes
-from ..fixes import choose, edits, predict
+from ..fixes import choose, edit_steps, edits, predict
 from ..fixes import recommend as sets
 from ..fixes.actions import Expose, Install, InstallBuild, InstallDriver
 from ..fixes.recommend import Set, Wish
@@ -84,6 +84,10 @@ NEW_ENVIRONMENT = Text(
     "No set for Python {python} suits this machine, so make an environment with Python {wanted}.",
     "没有适合本机的 Python {python} 组合，请新建 Python {wanted} 环境。",
 )
+NOT_YOURS = Text(
+    "This Python belongs to the system, or cannot be written, so make an environment.",
+    "该 Python 属于系统或不可写，请新建一个环境。",
+)
 KEEPS_OUT = Text("{requirement} keeps out a release that is known to break", "{requirement} 用于避开已知不兼容的版本")
 FOR_DRIVER = Text("{requirement} is old enough for this driver", "{requirement} 的版本适合此驱动")
 UNDECLARED = Text("{requirement} is imported, although nothing requires it", "{requirement} 会被导入，但未被声明为依赖")
@@ -100,7 +104,7 @@ def recommend(facts: Facts, lang: str, packages: Sequence[str] = ()) -> Recommen
     chosen = [one.build for one in found.choices] if found else []
     unmet = {objection.kind for build in chosen for objection in choose.objections(build, facts)} - {"jit"}
     fix = _steps(facts, found) if found else _no_set(facts, wished)
-    is_sure = len(chosen) < 2 or all(sets.has_known_pins(facts, build) for build in chosen)
+    is_sure = len(chosen) < 2 or all(choose.has_known_pins(facts, build) for build in chosen)
     first = [BLOCKER(message=one.message, fix="" if "driver" in unmet else one.fix) for one in blockers]
     advice = Recommendation(
         verdict="fail" if not found or unmet or blockers else "pass" if is_sure else "unknown",
@@ -134,9 +138,10 @@ def _steps(facts: Facts, found: Set) -> Fix:
     kept = [
         one.build.name for one in found.actions if isinstance(one, InstallBuild) and one.build and one not in actions
     ]
-    new_python = NEW_ENVIRONMENT(python=short(facts.python.version), wanted=found.facts.python.version)
+    own, wanted = short(facts.python.version), found.facts.python.version
+    why_new = NOT_YOURS if own == wanted else NEW_ENVIRONMENT(python=own, wanted=wanted)
     return Fix(
-        Fix(new_python, Manual(found.making)) if found.making else None,
+        Fix(why_new, Manual(found.making)) if found.making else None,
         *(INSTALLED(build=name) for name in kept),
         *(step.text for step in steps if step.commands or isinstance(step.actions[0], InstallDriver)),
         "" if is_whole else THEN_FIX,
@@ -160,7 +165,7 @@ def _lines(found: Set) -> list[str]:
     """As a requirements file. That cannot say where a wheel is to be linked, so it leaves such wheels out."""
     linked = {one.library.package for one in found.actions if isinstance(one, Expose) and one.bare_name}
     installs = [one for one in found.actions if isinstance(one, Install) and not one.folder]
-    lines = edits.lines(edits.edited(found.facts, installs))
+    lines = edit_steps.lines(edits.edited(found.facts, installs))
     return [line for line in lines if name_of(line) not in linked]
 
 

@@ -39,7 +39,7 @@ def package_of(draft: Draft, facts: Facts) -> str:
 
 
 def _place(draft: Draft, facts: Facts) -> str:
-    from ..fixes.edits import place_of  # only a requirements file needs it
+    from ..fixes.edit_steps import place_of  # only a requirements file needs it
 
     return place_of(facts, draft)
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Mapping, NamedTuple
 
-from ..specifiers import allows, name_of
+from ..specifiers import NEWEST, allows, name_of
 from . import load
-from .versions import parts, short
+from .versions import older, parts, short
 
 ANY = "*"
 
@@ -97,6 +97,12 @@ def all_breaks() -> list[Break]:
 def distributions() -> frozenset[str]:
     """All that some row names."""
     return frozenset(name for row in all_breaks() for side in (row.package, row.other) for name in side.distributions)
+
+
+def newest(name: str, python: str) -> str:
+    """The release that an installer takes where nothing caps it. Empty for an old Python, if that is not known."""
+    rows = (row for row in load("breaks")["newest"] if python and not older(row["python"], python))
+    return next((str(row["releases"].get(name, "")) for row in rows), NEWEST)
 
 
 def between(versions: Mapping[str, str], system: str) -> list[Break]:

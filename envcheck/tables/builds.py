@@ -8,6 +8,7 @@ from typing import Any, Mapping, NamedTuple, Sequence
 
 from .. import resources
 from ..facts import Framework, Host
+from ..specifiers import allows
 from . import frameworks, load
 from .cuda import cuda_of_feature
 from .versions import major, parts, short
@@ -58,6 +59,12 @@ class Build(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.requirement.replace('==', ' ')} (CUDA {self.cuda})"
+
+    def is_within(self, specifier: str) -> bool:
+        """In any of the spellings of its version."""
+        return any(
+            allows(specifier, one) for one in (self.version, self.release, f"{self.version}+{self.flavour or 0}")
+        )
 
     @property
     def all_pins(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import pytest
 
 from envcheck.facts import Log, Step
 from envcheck.findings import ERROR, FACTS, MESSAGE, NOTE, WARNING, Fix, Rule
-from envcheck.fixes.actions import Install, InstallBuild, InstallDriver, SetVariable, Uninstall
+from envcheck.fixes.actions import Install, InstallBuild, InstallDriver, SetVariable
 from envcheck.fixes.plan import BUILD_FIRST, plan, undoes
 from envcheck.fixes.steps import commands_of
 from envcheck.text import Text
@@ -58,9 +58,9 @@ def done(outcome):
         (install("a"), install("a==3"), False),
         (install("a==1"), install("b==2"), False),
         (install("a==1"), install("a==2", folder="/aside"), False),
-        (install("a"), Uninstall(("a",)), True),
+        (install("a"), install(replaces=("a",)), True),
         (install("b", replaces=("a",)), install("a"), True),
-        (Uninstall(("a",)), Uninstall(("a",)), False),
+        (install(replaces=("a",)), install(replaces=("a",)), False),
         (SetVariable("A", "1"), SetVariable("A", None), True),
         (SetVariable("A", "1"), SetVariable("A", "1"), False),
         (SetVariable("A", "1"), SetVariable("B", "2"), False),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from envcheck.facts import Need, Package
-from envcheck.fixes.actions import Install, Uninstall
+from envcheck.fixes.actions import Install
 from envcheck.fixes.predict import after
 from tests.facts import SITE, library
 from tests.requirements.judging import codes, judged
@@ -22,7 +22,7 @@ def unmet(facts):
 @pytest.mark.parametrize(("name", "lacking"), [("nvidia-cudnn-cu11", {"cudnn", "cublas"}), ("numpy", {"cublas"})])
 def test_an_uninstalled_wheel_meets_no_need(name, lacking):
     facts = paddle_2(image(), Package("nvidia-cudnn-cu11", "8.9.6.50"), Package("numpy", "1.26.4"), cudnn=CUDNN)
-    assert unmet(after(facts, Uninstall((name,)))) == lacking
+    assert unmet(after(facts, Install((), replaces=(name,)))) == lacking
 
 
 @pytest.mark.parametrize(

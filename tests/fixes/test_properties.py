@@ -14,7 +14,7 @@ from envcheck.facts import Need, Package
 from envcheck.findings import ERROR
 from envcheck.fixes import plan as planner
 from envcheck.fixes import predict
-from envcheck.fixes.actions import Install, InstallBuild, InstallDriver, Uninstall
+from envcheck.fixes.actions import Install, InstallBuild, InstallDriver
 from envcheck.fixes.obstacles import left_to_user
 from envcheck.specifiers import allows, parse
 from envcheck.tables import builds, gpus, libraries
@@ -95,8 +95,9 @@ def test_no_plan_undoes_a_step(outcomes):
             package = outcome.facts.package(wanted.name)
             assert package, (wanted, facts)
             assert allows(wanted.specifier, package.version), (wanted, package, actions)
-        for name in (name for action in actions if isinstance(action, Uninstall) for name in action.names):
-            assert not outcome.facts.package(name)
+        named = {parse(requirement).name for install in installs for requirement in install.requirements}
+        for name in {name for install in installs for name in install.replaces} - named:
+            assert name.startswith("nvidia-") or not outcome.facts.package(name)  # a new build may bring those back
         rebuilt = [action.build.framework for action in actions if isinstance(action, InstallBuild) and action.build]
         assert all(one != other for one, other in combinations(rebuilt, 2))
         assert sum(isinstance(step.actions[0], InstallDriver) for step, _ in outcome.steps) <= 1

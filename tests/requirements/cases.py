@@ -33,6 +33,8 @@ CASES = {
         "fail",
     ),
     "frameworks-need-two-cudas": ("torch==2.11.0 jax[cuda12]==0.10.2", "torch==2.11.0 jax[cuda13]==0.10.2", "fail"),
+    "requirement-needs-cap": ("torchvision==0.16.2", "torchvision==0.16.2 numpy<2", "fail"),
+    "requirements-conflict": ("torch==2.4.1 triton==2.1.0", "torch==2.4.1 triton==3.0.0", "fail"),
     "jit-known-to-fail": ("torch==1.5.1", "torch==2.5.1", "fail"),
     "frameworks-not-tried-together": (
         PADDLE.format("cu129") + " torch==2.8.0",
@@ -40,7 +42,6 @@ CASES = {
         "unknown",
     ),
     "frameworks-side-by-side": ("torch==2.8.0 jax[cuda12]==0.10.2", "torch==2.8.0", "pass"),
-    "requirement-needs-cap": ("torchvision==0.16.2", "torchvision==0.16.2 numpy<2", "pass"),
 }
 
 # These need a folder or a resolver. Each has its test, with a twin, in test_projects.py or test_resolving.py.

@@ -6,12 +6,14 @@ from typing import Iterator
 
 from ...facts import Binary, Facts, Gpu
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
+from ...fixes.builds import for_application
 from ...fixes.driver import driver_from
 from ...fixes.supply import for_gpus
-from ...queries import architectures, states, support
+from ...queries import architectures, demands, pins, states, support
 from ...tables import builds, cuda, gpus, libraries
-from ...tables.versions import older
-from ...text import Text, Words
+from ...tables.frameworks import description, descriptions
+from ...tables.versions import major, older
+from ...text import Text, Words, joined
 
 MOST_FILES = 3
 
@@ -21,11 +23,12 @@ NO_PTX = Text(
 )
 SHARE = Text("{share:.2%} of its code can run on {sm}", "其中可在 {sm} 上运行的代码占 {share:.2%}")
 REBUILD = Text(
-    "Install a build for {sm}. To compile it yourself, add `-gencode arch=compute_{number},code={sm}` to nvcc, or "
-    "set TORCH_CUDA_ARCH_LIST={capability} or PADDLE_CUDA_ARCH_LIST={capability}.",
-    "请安装支持 {sm} 的构建。若自行编译，请给 nvcc 加上 `-gencode arch=compute_{number},code={sm}`，"
-    "或设置 TORCH_CUDA_ARCH_LIST={capability} 或 PADDLE_CUDA_ARCH_LIST={capability}。",
+    "Install a build of {title} for {sm}, or remove it if nothing uses it. To compile it yourself, add "
+    "`-gencode arch=compute_{number},code={sm}` to nvcc{or_set}.",
+    "请安装支持 {sm} 的 {title} 构建；若没有程序用到它，也可以移除。"
+    "若自行编译，请给 nvcc 加上 `-gencode arch=compute_{number},code={sm}`{or_set}。",
 )
+OR_SET = Text(", or set {settings}", "，或设置 {settings}")
 
 FRAMEWORK_LACKS = {
     name: Rule(
@@ -228,12 +231,22 @@ def check_other_code(facts: Facts) -> Iterator[Draft]:
             role = support.role(facts, binary)
             owners.setdefault((_user(facts, binary), _title(binary, role), role), []).append(binary)
     for gpu in facts.visible_gpus:
-        # A framework with no code for the card is finding enough: what it would load then does not matter.
-        lacking = {one.name for one in facts.frameworks if support.service(facts, one.name, gpu).kind == "none"}
+        lacking = _lacking_with_framework(facts, gpu)
         for (package, title, role), files in owners.items():
             if gpu.capability and package not in lacking:
                 judge = _feature if role == "feature" else _needed
                 yield from judge(facts, gpu, package, title, files)
+
+
+def _lacking_with_framework(facts: Facts, gpu: Gpu) -> set[str]:
+    """A framework with no code for the card is finding enough. That covers what is built on it, or for its CUDA."""
+    frameworks = [one for one in facts.frameworks if support.service(facts, one.name, gpu).kind == "none"]
+    names, cudas = {one.name for one in frameworks}, {major(one.cuda) for one in frameworks}
+    if not frameworks or facts.saw("named-files"):
+        return names
+    on_top = [one.name for one in facts.packages if "torch" in names and pins.on_torch(facts, one.name) is not None]
+    alike = [name for name, built in demands.built_with(facts).items() if major(built) in cudas]
+    return {*names, *on_top, *(name for name in alike if not facts.framework(name))}
 
 
 def _user(facts: Facts, binary: Binary) -> str:
@@ -288,7 +301,7 @@ def _needed(facts: Facts, gpu: Gpu, package: str, title: str, files: list[Binary
             gpu=gpu.id,
             package=package,
             severity=severity,
-            fix=for_gpus(facts, package, family) if worst.loaded_by else None,
+            fix=for_gpus(facts, package, family) if worst.loaded_by else for_application(facts, package),
             evidence=evidence,
             explained_by=("cudnn-unfit-for-card", "cudnn-wrong-major")
             if family == "cudnn"
@@ -296,7 +309,7 @@ def _needed(facts: Facts, gpu: Gpu, package: str, title: str, files: list[Binary
             title=title,
             sm=sm,
             number=sm[3:],
-            capability=gpu.capability,
+            or_set=_or_set(facts, gpu),
         )
     elif service.kind in ("jit", "partial"):
         yield by_jit(facts, service, gpu, title, package, severity, evidence)
@@ -308,6 +321,13 @@ def _needed(facts: Facts, gpu: Gpu, package: str, title: str, files: list[Binary
         yield UNKNOWN.found(gpu=gpu.id, package=package, evidence=evidence, title=title)
     elif facts.saw("named-files") and severity == ERROR and service.arch.rstrip("af") != sm[3:]:
         yield OLDER_MINOR.found(gpu=gpu.id, package=package, title=title, sm=sm, arch=service.arch)
+
+
+def _or_set(facts: Facts, gpu: Gpu) -> Words:
+    """The variables by which the installed frameworks choose an extension's architectures. For a lone file, any's."""
+    known = [description(one.name) for one in facts.frameworks] or descriptions().values()
+    settings = [f"{one.table['arch_variable']}={gpu.capability}" for one in known if "arch_variable" in one.table]
+    return OR_SET(settings=joined(settings)) if settings else ""
 
 
 def _some_lacks(binary: Binary, gpu: Gpu) -> bool:

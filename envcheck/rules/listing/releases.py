@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import replace
 from typing import Iterator
 
-from ...facts import Facts, Package
+from ...facts import Facts
 from ...findings import ERROR, WARNING, Draft, Rule
 from ...fixes import builds as fixes
 from ...fixes import choose
-from ...fixes.actions import Install
-from ...fixes.packages import cure
-from ...fixes.steps import fix_of
-from ...queries import imports, listed
-from ...specifiers import NEWEST, parse
+from ...queries import listed
 from ...tables import builds, libraries, wheels
 from ...tables.frameworks import description
-from ...tables.versions import major, older, parts, short
+from ...tables.versions import major, older, short
 from ...text import Text, joined
 
 NO_WHEEL = Rule(
@@ -91,22 +85,6 @@ TWO_CUDAS = Rule(
     explains=("nvidia-packages-overlap",),
 )
 
-NEEDS_CAP = Rule(
-    "requirement-needs-cap",
-    "python-package",
-    WARNING,
-    Text(
-        "an install would bring a release of {other} that does not work with {broken}",
-        "安装时会引入与 {broken} 不兼容的 {other} 版本",
-    ),
-    Text("Pin it.", "请固定其版本。"),
-    Text(
-        "An installer takes the newest release that is allowed, and that one is in the table of known breaks.",
-        "安装器会选择允许范围内的最新版本，而该版本在已知不兼容列表中。",
-    ),
-)
-BREAK = Text('{package} with {other}: "{symptom}"', "{package} 与 {other}：“{symptom}”")
-
 
 def check_wheels_exist(facts: Facts) -> Iterator[Draft]:
     python = short(facts.python.version)
@@ -119,7 +97,7 @@ def check_wheels_exist(facts: Facts) -> Iterator[Draft]:
             continue
         elif python not in build.pythons:
             what, evidence = f"Python {python}", [BUILT_FOR(first=build.pythons[0], last=build.pythons[-1])]
-            severity = ERROR if build.default_index else WARNING  # a vendor's index was not read
+            severity = ERROR if build.confirmed else WARNING
             if facts.listing and facts.listing.python_assumed:
                 severity, evidence = WARNING, [*evidence, ASSUMED]
         elif older(facts.host.libc, build.glibc):
@@ -189,36 +167,3 @@ def check_one_cuda(facts: Facts) -> Iterator[Draft]:
         second_cuda=major(second.cuda),
         names=" ".join(one.name for one in users),
     )
-
-
-def check_unpinned_breaks(facts: Facts) -> Iterator[Draft]:
-    expected = {} if facts.listing and facts.listing.complete else _expected_versions(facts)
-    pinned = {package.name for package in facts.packages if package.version}
-    packages = tuple(Package(name, version) for name, version in expected.items())
-    for row in imports.known_breaks(replace(facts, packages=packages)) if expected else ():
-        sides = [(side, side.among(expected)) for side in (row.other, row.package)]
-        free = [(side, name) for side, name in sides if name not in pinned]
-        if not free or row.fails not in ("import", "use") or any(wheels.framework_of(n) for _, n in free):
-            continue
-        floors = [(name, re.search(r">=([0-9.]+)", side.limits)) for side, name in free]
-        caps = [f"{name}<{floor[1]}" for name, floor in floors if floor and not row.import_first]
-        other = parse(caps[0]).name if caps else free[0][1]
-        yield NEEDS_CAP.found(
-            other,
-            fix=fix_of(facts, Install(tuple(caps[:1]))) if caps else cure(facts, row),
-            evidence=[BREAK(package=str(row.package), other=str(row.other), symptom=row.symptom)],
-            other=other,
-            broken=next(name for _, name in reversed(sides) if name != other),
-        )
-
-
-def _expected_versions(facts: Facts) -> dict[str, str]:
-    """Each package's pin, or else a version just under its caps. With those that they require."""
-    wishes = [parse(entry.name + entry.specifier) for entry in listed.entries(facts)]
-    wishes += [parse(line) for package in facts.packages for line in package.requires if not line.startswith("nvidia-")]
-    expected: dict[str, str] = {}
-    for wish in wishes:
-        caps = [limit for limit in wish.specifier.split(",") if limit.startswith(("<", "=="))]
-        versions = [wish._replace(specifier=cap).version for cap in caps] + [expected.get(wish.name, NEWEST)]
-        expected[wish.name] = min(filter(None, versions), key=parts)
-    return {**expected, **{package.name: package.version for package in facts.packages if package.version}}

@@ -1,0 +1,85 @@
+"""The packages that are compiled against a framework, and what becomes of them when its build changes."""
+
+from __future__ import annotations
+
+from typing import Iterator, NamedTuple
+
+from ..facts import Facts, Package
+from ..queries import architectures, demands, support
+from ..specifiers import parse, pin
+from ..tables import builds, wheels
+from ..tables.builds import Build
+from ..tables.versions import major, older, short
+
+
+class Moves(NamedTuple):
+    companions: dict[str, str]  # such as torchvision, which every index of the framework has too; each with its version
+    applications: dict[str, str]  # such as vLLM, which only the default index has
+    left_behind: tuple[str, ...]  # those that cannot stay beside the build, and have no known release for it
+
+
+def moves(facts: Facts, build: Build) -> Moves:
+    usual = builds.companions(build.framework, build.version)
+    companions = {name: version for name, version in usual.items() if facts.package(name)}
+    applications, left_behind = {}, []
+    for package in (one for one in facts.packages if one.name not in usual):
+        release = (
+            wheels.release(package.name, package.version) if is_application(package.name, build.framework) else None
+        )
+        if not _can_stay(facts, package, release, build):
+            release = nearest_release(facts, package, build)
+            applications.update({package.name: release.version} if release else {})
+            left_behind += [] if release else [package.name]
+        for wish in map(parse, release.requires if release else ()):  # its own pins decide the companions
+            companions.update({wish.name: wish.version} if wish.name in companions and pin(wish.specifier) else {})
+    return Moves(companions, applications, tuple(left_behind))
+
+
+def _can_stay(facts: Facts, package: Package, release: Build | None, build: Build) -> bool:
+    if not _accepts(package.requires, build):
+        return False
+    if not is_application(package.name, build.framework):
+        return True
+    cuda = release.cuda if release and facts.listing else demands.built_with(facts).get(package.name, "")
+    has_code = all(support.service(facts, package.name, gpu).kind != "none" for gpu in facts.visible_gpus)
+    return has_code and major(cuda) in (0, major(build.cuda))
+
+
+def is_application(name: str, framework: str) -> bool:
+    """Whether the catalogue has its releases, each compiled for one release of this framework."""
+    is_on_top = wheels.built_on().get(name) == framework and wheels.is_native(name)
+    return is_on_top and _pins_framework(wheels.releases(name)[0], framework)
+
+
+def _pins_framework(release: Build, framework: str) -> bool:
+    return any(one.name == framework and pin(one.specifier) for one in map(parse, release.requires))
+
+
+def nearest_release(facts: Facts, package: Package, build: Build) -> Build | None:
+    """The next one up, else the next one down."""
+    fitting = list(releases_for(facts, package.name, build)) if is_application(package.name, build.framework) else []
+    later = [one for one in fitting if older(package.version, one.version)]
+    return later[-1] if later else next((one for one in fitting if one.version != package.version), None)
+
+
+def releases_for(facts: Facts, name: str, build: Build) -> Iterator[Build]:
+    """Those that work beside the build on this machine, newest first. They would bring the default index's build."""
+    python, platform = short(facts.python.version), builds.platform(facts.host)
+    for release in wheels.releases(name) if platform in build.default_index else ():
+        code = architectures.declared(release.archs)
+        is_measured = bool(release.archs) and _pins_framework(release, build.framework)
+        if (
+            platform in release.systems
+            and _accepts(release.requires, build)
+            and (is_measured or not is_application(name, build.framework))
+            and major(release.cuda) in (0, major(build.cuda))
+            and (python in release.pythons or python not in build.pythons)
+            and not older(facts.host.libc, release.glibc)
+            and all(architectures.serves(code, gpu.capability).kind != "none" for gpu in facts.visible_gpus)
+        ):
+            yield release
+
+
+def _accepts(requires: tuple[str, ...], build: Build) -> bool:
+    wishes = (parse(line) for line in requires if line.startswith(build.distribution))
+    return all(build.is_within(one.specifier) for one in wishes if one.name == build.distribution)

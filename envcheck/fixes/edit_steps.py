@@ -1,0 +1,156 @@
+"""Word a plan for a list of packages as a change to the file that the user keeps: its manager's commands, or a diff."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Callable, Iterator, NamedTuple, Sequence
+
+from ..facts import Declared, Facts, Index, Listed, Listing, Project, Source
+from ..facts.software import file_name
+from ..findings import Draft
+from ..queries import listed
+from ..specifiers import Requirement, name_of
+from ..tables import builds
+from ..text import Text, Words, sentences
+from . import edits, managers, shell
+from .actions import Install, InstallBuild
+from .managers import projects
+
+IN_FILE = Text("Change these lines:", "请修改以下各行：")
+HASHED = Text("Change these lines, and generate their hashes again:", "请修改以下各行，并重新生成哈希：")
+LOCKED = Text("Make this change in {file}, and lock again:", "请在 {file} 中做如下修改，然后重新锁定：")
+ELSEWHERE = Text("Require this where the list comes from:", "请在生成该清单的地方加上如下要求：")
+FROM_INDEX = Text("Make {address} its source.", "请把它的来源设为 {address}。")
+FROM_DEFAULT = Text("Take it from the default index.", "请改从默认索引安装它。")
+WITH_INDEX = Text(
+    "{file} cannot name an index, so install it with `{option}`.", "{file} 无法指定索引，安装时请加上 `{option}`。"
+)
+
+# How each manager's file declares an index, and takes a package from it.
+SOURCES = {
+    "pdm": ("[[tool.pdm.source]]", 'name = "{name}"', 'url = "{address}"', "include_packages = [{packages}]"),
+    "pipenv": ("[[source]]", 'name = "{name}"', 'url = "{address}"', "verify_ssl = true"),
+}
+
+
+class Edit(NamedTuple):
+    text: Words
+    lines: Callable[[], Sequence[str]]
+    by_hand: bool = True
+
+
+def edit(facts: Facts, installs: Sequence[Install]) -> Edit:
+    before, later = facts.listing or Listing(), edits.edited(facts, installs)
+    file = file_name(before.kept)
+    if before.kept and before.manager in projects.MANAGERS:
+        gone = tuple(entry.name for entry in before.entries if entry.direct and not later.entry(entry.name))
+        in_project, changes = replace(facts, project=_project(before)), [*installs, Install((), replaces=gone)]
+        obstacle = managers.obstacle(in_project, changes)
+        text = obstacle or managers.remark(in_project, changes)
+        return Edit(text, partial(managers.commands, in_project, changes), bool(obstacle))
+    added = [index for index in later.indexes if index not in before.indexes]
+    is_quoted = file.endswith((".toml", ".py"))
+    has_no_place = is_quoted or file == "setup.cfg" if before.kept else before.manager != "pip"
+    unnamed = added if has_no_place and before.manager not in SOURCES else []
+    remarks = [WITH_INDEX(file=file, option=f"{index.option} {index.address}") for index in unnamed]
+    if not before.kept and has_no_place:
+        had_own = any(one.flavour and one != later.entry(one.name) for one in before.entries)
+        remarks = [FROM_INDEX(address=index.address) for index in unnamed] or [FROM_DEFAULT] * had_own
+    named = {builds.distribution_of_conda(name_of(line)) for install in installs for line in install.requirements}
+    lines = [*_index_lines(before, later, unnamed), *_entry_lines(before, later, named, is_quoted)]
+    return Edit(sentences(*remarks, _lead(before)), lambda: lines)
+
+
+def _lead(listing: Listing) -> Words:
+    if not listing.kept:
+        return ELSEWHERE
+    is_locked = listing.kept != listing.file or listing.manager in SOURCES
+    return LOCKED(file=file_name(listing.kept)) if is_locked else HASHED if listing.hashed else IN_FILE
+
+
+def _project(listing: Listing) -> Project:
+    declared = (
+        Declared(
+            one.name,
+            _written(one),
+            one.extras,
+            one.marker,
+            one.group,
+            one.extra,
+            one.source or one.flavour * one.only_there,
+            one.origin == "conda",
+        )
+        for one in listing.entries
+        if one.direct
+    )
+    sources = (Source(one.name, _official_address(one), one.option != "--index") for one in listing.indexes)
+    folder = shell.folder_of(listing.kept) or "."
+    return Project(folder, listing.manager, listing.kept, listing.manager, "", tuple(declared), tuple(sources))
+
+
+def _official_address(index: Index) -> str:
+    """A list's own addresses are not kept. A vendor's index, or a mirror of it, is known by what it serves."""
+    own = (one for one in builds.all_builds(index.framework) if one.flavour == index.flavour and one.pip_arguments)
+    return next((build.pip_arguments.split()[-1] for build in own), "")
+
+
+def _index_lines(before: Listing, later: Listing, unnamed: Sequence[Index]) -> Iterator[str]:
+    for index in (one for one in before.indexes if one not in later.indexes and before.kept):
+        yield f"- {index.option} .../{index.flavour}  # {index.place}"
+    # pip forgets the indexes that stand above an --index-url.
+    places = [one.place for one in later.indexes if one.option == "--index-url" and one.place]
+    for index in (one for one in later.indexes if one not in (*before.indexes, *unnamed)):
+        packages = ", ".join(f'"{one.name}"' for one in later.entries if one.flavour == index.flavour)
+        table = SOURCES.get(before.manager, ())
+        yield from (f"+ {line.format(name=index.flavour, address=index.address, packages=packages)}" for line in table)
+        if not table:
+            yield f"+ {index.option} {index.address}" + (f"  # below {places[-1]}" if places else "")
+
+
+def _entry_lines(before: Listing, later: Listing, named: set[str], is_quoted: bool) -> Iterator[str]:
+    """`-` before a line that goes, with its place, and `+` before one that comes. A lock's own are left out."""
+    olds, news = ({entry.name: entry for entry in listing.entries} for listing in (before, later))
+    for name in {**olds, **news}:
+        old, new = olds.get(name), news.get(name)
+        kept = old if old and old.direct and before.kept else None
+        is_same = old and new and spelt(old) == spelt(new) and (old.origin != "conda" or old.flavour == new.flavour)
+        if not is_same if kept else name in named:
+            yield from [f"- {_in_syntax(kept, before.manager, is_quoted)}  # {kept.place}"] if kept else []
+            yield from [f"+ {_in_syntax(new, before.manager, is_quoted, gpu=True)}"] if new else []
+
+
+def _in_syntax(entry: Listed, manager: str, is_quoted: bool, gpu: bool = False) -> str:
+    if manager != "pipenv":
+        return f'"{spelt(entry, gpu)}",' if is_quoted else spelt(entry, gpu)
+    extras = ", ".join(f'"{extra}"' for extra in entry.extras)
+    index = entry.source or entry.flavour
+    fields = [f'version = "{_written(entry) or "*"}"', *[f"extras = [{extras}]"] * bool(extras)]
+    fields += [f'index = "{index}"'] * bool(index)
+    return f"{entry.name} = {{{', '.join(fields)}}}" if fields[1:] else f'{entry.name} = "{_written(entry) or "*"}"'
+
+
+def _written(entry: Listed) -> str:
+    return entry.specifier if entry.written is None else entry.written
+
+
+def spelt(entry: Listed, gpu: bool = False) -> str:
+    if entry.origin == "conda":
+        return builds.conda_name(entry.name, gpu) + _written(entry)
+    requirement = str(Requirement(entry.name, ",".join(entry.extras), _written(entry)))
+    return f"{requirement} ; {entry.marker}" if entry.marker else requirement
+
+
+def lines(listing: Listing) -> list[str]:
+    """As a requirements file."""
+    return [*(f"{index.option} {index.address}" for index in listing.indexes), *map(spelt, listing.entries)]
+
+
+def place_of(facts: Facts, draft: Draft) -> str:
+    """The line that a finding's fix would change, else the one that it is about."""
+    installs = (action for action in draft.actions if isinstance(action, Install))
+    changed = [name_of(line) for action in installs for line in (*action.replaces[:1], *action.requirements)]
+    places = {entry.name: entry.place for entry in listed.entries(facts)}
+    places.update({one.name: one.source for one in facts.frameworks if one.name not in places})
+    named = [draft.package, *changed] if any(isinstance(one, InstallBuild) for one in draft.actions) else changed
+    return next(filter(None, map(places.get, (*named, draft.subject, draft.package))), "")

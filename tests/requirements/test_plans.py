@@ -1,0 +1,136 @@
+"""A plan for a list is a change to the file that the user keeps, in that file's own syntax."""
+
+from dataclasses import replace
+
+import pytest
+
+from envcheck.facts import Listed, Listing
+from envcheck.fixes import predict
+from envcheck.queries import pins
+from envcheck.requirements.entries import Target
+from envcheck.requirements.files import read_file
+from envcheck.requirements.source import Source
+from envcheck.requirements.ways import Installation
+from envcheck.rules import judge
+
+from .judging import applied, changes, codes, facts_of, judged, machine
+
+CUDNN = "nvidia-cudnn-cu12"
+CU126 = "https://download.pytorch.org/whl/cu126"
+PROJECT = '[project]\nname = "app"\nversion = "1"\ndependencies = ["torch==2.6.0"]\n'
+UV_SOURCE = (
+    '[tool.uv.sources]\ntorch = { index = "gpu" }\n'
+    f'[[tool.uv.index]]\nname = "gpu"\nurl = "{CU126}"\nexplicit = true\n'
+)
+POETRY = (
+    '[tool.poetry.dependencies]\npython = "^3.11"\ntorch = { version = "2.6.0", source = "gpu" }\n'
+    f'[[tool.poetry.source]]\nname = "gpu"\nurl = "{CU126}"\npriority = "explicit"\n'
+)
+
+
+def planned(name, text, **options):
+    facts = machine(**{"gpu": "5090", **options})
+    target = Target(facts.python.version, facts.host.system, facts.host.machine)
+    listing, _ = Installation(read_file(Source(name, text))).listing(target, is_python_given=True)
+    return judge(predict.of_listing(facts, listing))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "by_hand", "wanted"),
+    [
+        ("requirements.txt", "torch>=2.1,<2.5\n", True, ["- torch>=2.1,<2.5  # requirements.txt:1", "+ torch==2.8.0"]),
+        ("pyproject.toml", PROJECT, True, ['- "torch==2.6.0",  # pyproject.toml:4', '+ "torch==2.8.0",']),
+        (
+            "setup.py",
+            "from setuptools import setup\nsetup(install_requires=['torch==2.6.0'])\n",
+            True,
+            ['+ "torch==2.8.0",'],
+        ),
+        ("pyproject.toml", PROJECT + "[tool.uv]\n", False, ["uv add --project . --no-sync torch==2.8.0"]),
+        ("pyproject.toml", PROJECT + UV_SOURCE, False, ["uv remove --project . --frozen torch", "uv lock"]),
+        ("pyproject.toml", POETRY, False, ["add --lock --source pypi torch==2.8.0"]),
+    ],
+)
+def test_the_change_is_in_the_files_own_syntax(name, text, by_hand, wanted):
+    result = planned(name, text)
+    (step,) = result.plan.steps
+    assert [words for words in wanted if words not in "\n".join(step.commands)] == [], step
+    assert (result.plan.verdict, step.manual) == ("pass", by_hand)
+
+
+def test_a_file_that_cannot_name_an_index_is_told_the_option():
+    (step,) = planned("pyproject.toml", PROJECT.replace("2.6.0", "2.7.1")).plan.steps
+    assert "`--extra-index-url https://download.pytorch.org/whl/cu128`" in step.text
+    assert step.commands[1:] == ('+ "torch==2.7.1+cu128",',)
+
+
+def test_a_new_index_stands_below_a_mirror():
+    result = judged("-i^https://mirror.example/simple torch==2.7.1", gpu="5090")
+    assert changes(result)[0].endswith("/cu128  # below requirements.txt:1")
+
+
+@pytest.mark.parametrize("kept", ["", "requirements.in"])
+def test_no_line_that_only_a_resolver_wrote_is_listed(kept):
+    locked = [Listed(one.name, f"=={one.version}", direct=False) for one in facts_of("torch==2.4.1").packages]
+    entries = tuple(replace(one, direct=True, file=kept, line=1) if one.name == "torch" else one for one in locked)
+    result = judge(predict.of_listing(machine("5090"), Listing("list", entries=entries, complete=True, kept=kept)))
+    assert changes(result) == [*[f"- torch==2.4.1  # {kept}:1"] * bool(kept), "+ torch==2.8.0"]
+
+
+def test_the_python_changes_as_little_as_it_can():
+    result = judged("torch==2.4.1 numpy==1.22.4", gpu="5090", python="3.8")
+    assert result.plan.steps[0].text == "Use Python 3.9."
+    assert (changes(result)[-1], result.plan.verdict) == ("+ torch==2.8.0", "pass")
+
+
+def test_the_python_stays_within_the_projects_limit():
+    facts = facts_of("torch==2.4.1", gpu="5090", python="3.8")
+    facts = replace(facts, listing=replace(facts.listing, pythons="!=3.9.*", python_place=".python-version:1"))
+    assert judge(facts).plan.steps[0].text == "Use Python 3.10. The project names its Python at .python-version:1."
+
+
+def test_a_build_that_the_resolver_refused_gives_way_to_the_next():
+    facts = facts_of("torch==2.4.1", gpu="5090")
+    facts = replace(facts, listing=replace(facts.listing, refused=("torch==2.8.0+cu128",)))
+    assert changes(judge(facts))[-1] == "+ torch==2.9.1"
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "cause", "added"),
+    [
+        ("torch==2.4.1 triton==2.1.0", "requirements-conflict", "python-package", "triton==3.0.0"),
+        ("torch==2.4.1 triton<3", "requirements-conflict", "python-package", "triton==3.0.0"),
+        (f"torch==2.4.1 {CUDNN}==8.9.2.26", "requirements-conflict", "cudnn-mismatch", f"{CUDNN}==9.1.0.70"),
+        ("torch==2.2.2 numpy", "requirement-needs-cap", "python-package", "numpy<2"),
+        ("torch==2.2.2 numpy>=1.20", "requirement-needs-cap", "python-package", "numpy>=1.20,<2"),
+    ],
+)  # fmt: skip
+def test_what_an_installer_would_refuse_or_break_is_an_error(text, code, cause, added):
+    result = judged(text)
+    assert (result.verdict, codes(result), result.findings[0].cause) == ("fail", [code], cause)
+    assert changes(result)[-1] == f"+ {added}"
+    assert judged(applied(text, result)).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("text", "python", "found"),
+    [
+        ("torch==2.2.2 numpy", "3.8", []),  # NumPy 2 needs Python 3.9
+        ("torch==2.2.2 numpy numba==0.57.1", "3.11", ["requirement-needs-cap"]),  # which may cap NumPy, as it does
+        ("torch==2.4.1 triton>=2", "3.11", []),
+    ],
+)
+def test_an_open_range_that_may_do_is_no_error(text, python, found):
+    result = judged(text, python=python)
+    assert (result.verdict, codes(result)) == ("pass", found)
+
+
+@pytest.mark.parametrize(
+    ("specifiers", "agree"),
+    [
+        (["==3.0.0", "<3"], False), (["==3.0.0", ">=2"], True), ([">=4.10", "<4.6,>=3.6"], False),
+        ([">=1,!=1", "<2"], True), (["==12.1.*", ">=12.1.3"], True), ([">2", "<=2"], False), (["~=1.4", "<1.5"], True),
+    ],
+)  # fmt: skip
+def test_whether_specifiers_can_agree(specifiers, agree):
+    assert pins.can_agree(specifiers) == agree
