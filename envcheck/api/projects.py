@@ -13,8 +13,9 @@ from ..fixes import predict
 from ..queries import listed
 from ..requirements.entries import Chosen, Target
 from ..requirements.files import read_files, stated_python
-from ..requirements.ways import Installation, installations
+from ..requirements.ways import Installation, installations, nearest_python
 from ..tables import wheels
+from ..tables.versions import short
 from .judging import Judging
 
 BEST_FIRST = ("pass", "unknown", "fail")
@@ -68,16 +69,29 @@ def read_project(
 
 def _options(ways: Sequence[Installation], bare: Facts, is_python_given: bool) -> list[Option]:
     options: list[Option] = []
-    target = Target(bare.python.version, bare.host.system, bare.host.machine)
     for installation in ways:
         try:
-            listing, python = installation.listing(target, is_python_given)
-        except InputError:
+            options.append(_read(installation, bare, is_python_given))
+        except InputError:  # such as an environment for another platform, or an extra that contradicts the main list
             if not options:
                 raise
-            continue  # such as an environment for another platform, or an extra that contradicts the main list
-        options.append(_option(installation, replace(bare, python=Python(version=python), listing=listing)))
     return options
+
+
+def _read(installation: Installation, bare: Facts, is_python_given: bool) -> Option:
+    """A project that names no Python is taken to be for the nearest one that its frameworks have wheels for."""
+    target = Target(bare.python.version, bare.host.system, bare.host.machine)
+    listing, python = installation.listing(target, is_python_given)
+    facts = replace(bare, python=Python(version=python), listing=listing)
+    matches = listed.matches(facts) if listing.python_assumed else ()
+    builds = (one.build for one in matches if one.build and wheels.framework_of(one.entry.name))
+    lacking = next((build for build in builds if short(python) not in build.pythons), None)
+    if lacking:
+        own, python = short(python), nearest_python(lacking.pythons, python, listing.pythons)
+        listing, _ = installation.listing(target._replace(python=python), True)
+        remarks = [Remark("other-python-assumed", lacking.distribution, python)] * (python != own)
+        listing = replace(listing, python_assumed=True, remarks=(*listing.remarks, *remarks))
+    return _option(installation, replace(bare, python=Python(version=python), listing=listing))
 
 
 def _option(installation: Installation, facts: Facts) -> Option:

@@ -39,9 +39,9 @@ def read_requirements(
         return _machine(python, target_gpus, target_driver, version, target_os)
 
     def resolve(facts: Facts, way: Installation) -> Facts:
-        from .resolving import with_resolution
+        from .resolving import Resolving
 
-        return with_resolution(facts, way.file.addresses, judge, resolve_within)
+        return Resolving(way.file.addresses, judge, resolve_within)(facts)
 
     is_python_given = python is not None or target_python is not None
     typed = (("extra", extras), ("group", groups))

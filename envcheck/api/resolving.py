@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Callable, Mapping
+from typing import Any, Mapping, NamedTuple
 
 from ..facts import Facts, Listing, Remark
 from ..fixes import predict
@@ -14,82 +14,96 @@ from ..specifiers import allows
 from ..tables import wheels
 from .judging import Judging
 
-MOST_CANDIDATES = 4
-MOST_LOOSENINGS = 8
-Resolver = Callable[[Listing], Listing]
+MOST_BUILDS = 4
+MOST_LOOSENINGS = 12
 
 
-def with_resolution(facts: Facts, addresses: Mapping[str, str], judging: Judging, timeout: float) -> Facts:
-    """A lock is resolved already, so only its plan is asked about."""
-    assert facts.listing
+class Resolving(NamedTuple):
+    addresses: Mapping[str, str]
+    judging: Judging
+    timeout: float
 
-    def resolver(listing: Listing) -> Listing:
-        return resolved(facts, listing, addresses, timeout)
-
-    try:
-        if all(entry.direct and entry.written is None for entry in facts.listing.entries):
-            facts = predict.of_listing(facts, resolver(facts.listing))
-    except NoSolution as reason:
-        facts = _remarked(facts, Remark("requirements-do-not-resolve", detail=_short(reason)))
-    except NotAsked as reason:
-        return _remarked(facts, Remark("resolver-not-asked", detail=str(reason)))
-    try:
-        return _with_plan_that_locks(facts, judging, resolver)
-    except NotAsked as reason:
-        return _remarked(facts, Remark("resolver-not-asked", detail=str(reason)))
-
-
-def _with_plan_that_locks(facts: Facts, judging: Judging, resolver: Resolver) -> Facts:
-    """The nearest builds as the project stands; else the nearest of all, with the pins in its way moved too."""
-    trial, nearest = facts, None
-    for _ in range(MOST_CANDIDATES):
-        planned = judging(trial).predicted
-        assert trial.listing
-        if not planned or not planned.listing or planned.listing.entries == trial.listing.entries:
-            break
+    def __call__(self, facts: Facts) -> Facts:
+        """A lock is resolved already, so only its plan is asked about."""
         try:
-            return _with_moves(trial, planned, resolver(planned.listing), judging)
-        except NoSolution as reason:
-            nearest = nearest or (planned, reason)
-        new = _builds(planned) - _builds(facts)
-        if not new or new <= set(trial.listing.refused):
-            break
-        trial = replace(trial, listing=replace(trial.listing, refused=(*trial.listing.refused, *sorted(new))))
-    return _with_looser_pins(facts, *nearest, judging, resolver) if nearest else facts
+            if all(entry.direct and entry.written is None for entry in _listing(facts).entries):
+                try:
+                    facts = self._resolved(facts)
+                except NoSolution as reason:
+                    facts = _remarked(facts, Remark("requirements-do-not-resolve", detail=reason.short))
+                    if not self._planned(facts):
+                        return self._with_looser_pins(facts, facts, reason) or facts
+            return self._with_plan_that_locks(facts)
+        except NotAsked as reason:
+            return _remarked(facts, Remark("resolver-not-asked", detail=str(reason)))
 
+    def _resolved(self, facts: Facts) -> Facts:
+        return predict.of_listing(facts, resolved(facts, _listing(facts), self.addresses, self.timeout))
 
-def _with_looser_pins(facts: Facts, planned: Facts, reason: NoSolution, judging: Judging, resolver: Resolver) -> Facts:
-    assert facts.listing and planned.listing
-    listing, first_reason = planned.listing, _short(reason)
-    # The plan's own lines stay.
-    movable = {one.name: one for one in listing.entries if one.direct and one in facts.listing.entries}
-    for _ in range(MOST_LOOSENINGS):
-        named = [movable.pop(name) for name in dict.fromkeys(re.findall(r"[\w.-]+", str(reason))) if name in movable]
-        free = {one.name: replace(one, specifier="", written=None) for one in named}
-        if not free:
-            break
-        listing = replace(listing, entries=tuple(free.get(one.name, one) for one in listing.entries))
-        try:
-            return _with_moves(facts, planned, resolver(listing), judging)
-        except NoSolution as next_reason:
-            reason = next_reason
-    return _remarked(facts, Remark("plan-does-not-resolve", detail=first_reason))
+    def _planned(self, facts: Facts) -> Facts | None:
+        """The facts after the plan, if that changes the project. A line that it writes is the project's own."""
+        planned, before = self.judging(facts).predicted, set(_listing(facts).entries)
+        if not planned or (set(_listing(planned).entries) == before and planned.python == facts.python):
+            return None
+        entries = tuple(replace(one, direct=one.direct or one not in before) for one in _listing(planned).entries)
+        return _changed(planned, entries=entries)
 
+    def _with_plan_that_locks(self, facts: Facts) -> Facts:
+        """The nearest builds as the project stands; else the nearest of all, with the pins in its way moved too."""
+        trial, failures = facts, []
+        for _ in range(MOST_BUILDS):
+            planned = self._planned(trial)
+            if not planned:
+                break
+            try:
+                return self._with_moves(trial, planned, self._resolved(planned))
+            except NoSolution as reason:
+                failures.append((planned, reason))
+            new = _builds(planned) - _builds(facts) - set(_listing(trial).refused)
+            if not new:
+                break
+            trial = _changed(trial, refused=(*_listing(trial).refused, *sorted(new)))
+        if not failures:
+            return facts
+        nearest, why = failures[0]
+        looser = self._with_looser_pins(facts, nearest, why)
+        return looser or _remarked(facts, Remark("plan-does-not-resolve", detail=why.short))
 
-def _with_moves(facts: Facts, planned: Facts, locked: Listing, judging: Judging) -> Facts:
-    """Notes each pin that has to differ from the plan's: for it to resolve, or for what it resolves to to pass."""
-    assert facts.listing and planned.listing
-    cured = judging(predict.of_listing(facts, locked)).predicted
-    final = cured.listing if cured and cured.listing else locked
-    wanted = {
-        one.name: one.specifier if one.written is None else one.written for one in planned.listing.entries if one.direct
-    }
-    moved = (
-        one
-        for one in final.entries
-        if one.version and one.direct and (one.name not in wanted or not allows(wanted[one.name], one.version))
-    )
-    return _remarked(facts, *(Remark("requirement-blocks-plan", one.name, detail=one.version) for one in moved))
+    def _with_looser_pins(self, facts: Facts, planned: Facts, reason: NoSolution) -> Facts | None:
+        """Frees the lines that uv names, but not the plan's own, and a framework's only if it names no other."""
+        trial, before = planned, set(_listing(facts).entries)
+        movable = {one.name for one in _listing(planned).entries if one.direct and one in before}
+        for _ in range(MOST_LOOSENINGS):
+            named = movable & set(re.findall(r"([\w.-]+)(?:\[\S+\])?[=<>!]", str(reason)))
+            named = {name for name in named if not wheels.framework_of(name)} or (
+                named if planned is not facts else set()
+            )
+            if not named:
+                return None
+            movable -= named
+            free = (
+                replace(one, specifier="", written=None) if one.name in named else one
+                for one in _listing(trial).entries
+            )
+            trial = _changed(trial, entries=tuple(free))
+            try:
+                return self._with_moves(facts, planned, self._resolved(trial))
+            except NoSolution as next_reason:
+                reason = next_reason
+        return None
+
+    def _with_moves(self, facts: Facts, planned: Facts, locked: Facts) -> Facts:
+        """Notes each line that has to differ from the plan's: for it to resolve, or for the result to pass."""
+        cured = self._planned(locked)
+        final = _listing(self._resolved(cured) if cured else locked)
+        direct = (one for one in _listing(planned).entries if one.direct)
+        wanted = {one.name: one.specifier if one.written is None else one.written for one in direct}
+        moved = [
+            Remark("requirement-blocks-plan", one.name, one.version)
+            for one in final.entries
+            if one.direct and one.version and (one.name not in wanted or not allows(wanted[one.name], one.version))
+        ]
+        return _remarked(facts, *moved)
 
 
 def _builds(facts: Facts) -> set[str]:
@@ -97,10 +111,13 @@ def _builds(facts: Facts) -> set[str]:
     return {f"{build.distribution}=={build.version}+{build.flavour}" for build in builds}
 
 
+def _listing(facts: Facts) -> Listing:
+    return facts.listing or Listing()
+
+
+def _changed(facts: Facts, **fields: Any) -> Facts:
+    return replace(facts, listing=replace(_listing(facts), **fields))
+
+
 def _remarked(facts: Facts, *remarks: Remark) -> Facts:
-    assert facts.listing
-    return replace(facts, listing=replace(facts.listing, remarks=(*facts.listing.remarks, *remarks)))
-
-
-def _short(reason: NoSolution) -> str:
-    return str(reason).partition(" hint: ")[0][:600]
+    return _changed(facts, remarks=(*_listing(facts).remarks, *remarks))

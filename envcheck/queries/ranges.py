@@ -160,9 +160,10 @@ def _package_release(facts: Facts, entry: Listed, framework: Listed | None) -> B
     fitting = _for_python(facts, _allowed(entry))
     if framework and (entry.origin == "conda" or (entry.only_there and entry.flavour)):
         return next((build for build in fitting if _is_built_for(build, framework)), None)
-    accepting = (build for build in fitting if not framework or _accepts(build, framework.name, framework.version))
-    is_known = not framework or _allowed(framework)
-    return next(accepting, next(iter(fitting), None) if entry.specifier else None) if is_known else None
+    releases = (*fitting, *_allowed(entry))  # one for another Python is the better explanation of a dead end
+    accepting = (build for build in releases if not framework or _accepts(build, framework.name, framework.version))
+    is_known = fitting and (not framework or _allowed(framework))
+    return next(accepting, fitting[0] if entry.specifier else None) if is_known else None
 
 
 def _is_built_for(build: Build, framework: Listed) -> bool:

@@ -31,6 +31,10 @@ class NotAsked(Exception):
 class NoSolution(Exception):
     """Its text is uv's reason."""
 
+    @property
+    def short(self) -> str:
+        return str(self).partition(" hint: ")[0][:600]
+
 
 def resolved(facts: Facts, listing: Listing, addresses: Mapping[str, str], timeout: float) -> Listing:
     """Git packages, files, conda's packages and those without a wheel are left out, and stay as they were listed."""

@@ -10,7 +10,7 @@ from typing import NamedTuple, Sequence
 from ..errors import InputError
 from ..facts import Listing
 from ..specifiers import accepts_python
-from ..tables.versions import short
+from ..tables.versions import parts, short
 from .conda import python_among
 from .entries import Chosen, ProjectFile, Target
 from .files import MAIN_FILES, stated_python
@@ -38,7 +38,9 @@ class Installation(NamedTuple):
     def listing(self, target: Target, is_python_given: bool) -> tuple[Listing, str]:
         """With the Python that it would be installed for."""
         stated, place = stated_python(self.file)
-        python = target.python if is_python_given else stated or _accepted(self.file.pythons, target.python)
+        python = target.python if is_python_given else stated or target.python
+        if not (is_python_given or stated or accepts_python(self.file.pythons, python)):
+            python = nearest_python(PYTHONS, python, self.file.pythons)
         listing = self.file.listing(target._replace(python=python), self.chosen)
         if listing.manager == "pixi" and not is_python_given:  # each of its environments has its own
             stated = python_among(listing.entries)[0]
@@ -86,9 +88,7 @@ def installations(files: Sequence[ProjectFile], named: Chosen) -> list[Installat
     )
 
 
-def _accepted(pythons: str, own: str) -> str:
-    """This machine's Python if the project accepts it, else the nearest that it does."""
-    if accepts_python(pythons, short(own)):
-        return own if accepts_python(pythons, own) else short(own)
-    nearest_first = sorted(PYTHONS, key=lambda one: abs(int(one[2:]) - int(short(own)[2:] or 0)))
-    return next((one for one in nearest_first if accepts_python(pythons, one)), own)
+def nearest_python(candidates: Sequence[str], own: str, pythons: str) -> str:
+    """Of those that the specifier accepts. With none, it stays this machine's."""
+    accepted = (one for one in candidates if accepts_python(pythons, one) and one.startswith("3."))
+    return min(accepted, key=lambda one: abs(parts(one)[1] - parts(own)[1]), default=short(own))

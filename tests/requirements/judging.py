@@ -4,7 +4,7 @@ import textwrap
 
 from envcheck.api.judging import Judging
 from envcheck.api.projects import read_project
-from envcheck.api.resolving import with_resolution
+from envcheck.api.resolving import Resolving
 from envcheck.facts import Facts, Host, Python
 from envcheck.fixes import predict
 from envcheck.probes.targets import target_driver, target_gpus
@@ -67,7 +67,7 @@ def judged_project(folder, files=(), path="", named=(), resolve=False, python="3
         return machine(python=python or stated or "3.11", **options)
 
     def resolver(facts, way):
-        return with_resolution(facts, way.file.addresses, Judging(), 60)
+        return Resolving(way.file.addresses, Judging(), 60)(facts)
 
     is_given = python is not None
     return judge(read_project(str(folder / path), target, is_given, frozenset(named), Judging(), resolve and resolver))

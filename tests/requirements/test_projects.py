@@ -101,8 +101,6 @@ def rows(result):
 
 @pytest.mark.parametrize("case", OFFLINE, ids=lambda case: case["name"])
 def test_a_sample_gets_its_verdict_and_cause(case):
-    if case["name"].startswith(("old-", "pin-conflict", "open-numpy", "paddle3-beside")):
-        pytest.skip("it needs more of the catalogue, or the rules on pins")
     assert_as_labelled(judged_case(case), case)
 
 
@@ -210,6 +208,15 @@ def test_extras_that_name_the_project_itself_or_a_file(tmp_path):
 )
 def test_the_python_is_the_projects(tmp_path, files, python):
     assert judged_project(tmp_path, files, python=None).facts.python.version == python
+
+
+def test_an_old_framework_tells_the_python_where_the_project_does_not(tmp_path):
+    result = judged_project(
+        tmp_path, {"requirements.txt": "torch==1.11.0\ntorchvision\nnumpy<2"}, python=None, gpu="V100"
+    )
+    assert (result.facts.python.version, result.facts.package("torchvision").version) == ("3.10", "0.12.0")
+    assert finding(result, "other-python-assumed").message.startswith("judged for Python 3.10")
+    assert codes(judged_project(tmp_path, gpu="V100"))[0] == "requirement-has-no-wheel"
 
 
 def test_a_locks_entry_has_the_line_that_the_user_keeps():

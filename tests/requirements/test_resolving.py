@@ -64,21 +64,27 @@ def test_a_list_that_does_not_resolve_fails_in_uvs_words(resolving):
     assert "depend on torch<2.5" in finding(result, "requirements-do-not-resolve").message
 
 
-@pytest.mark.skip("it needs plans for a resolved list")
+def test_a_pin_that_keeps_the_list_from_resolving_is_moved(resolving):
+    result = resolving("torch==2.8.0 older==1.0")
+    assert (result.verdict, planned(result), result.plan.verdict) == (
+        "fail",
+        {"torch": "2.8.0", "older": "2.0"},
+        "pass",
+    )
+
+
 def test_the_next_build_is_tried_where_the_nearest_does_not_lock(resolving):
     assert planned(resolving("torch==2.4.1 detector"))["torch"] == "2.8.0"
     result = resolving("torch==2.4.1 picky")
     assert (planned(result)["torch"], result.plan.verdict, codes(result)) == ("2.9.1", "pass", ["torch-arch-missing"])
 
 
-@pytest.mark.skip("it needs plans for a resolved list")
 def test_a_pin_in_the_way_moves_too(resolving):
     result = resolving("torch==2.4.1 older==1.0")
     assert finding(result, "requirement-blocks-plan"), terminal.render(result)
     assert (planned(result), result.plan.verdict) == ({"torch": "2.8.0", "older": "2.0"}, "pass")
 
 
-@pytest.mark.skip("it needs plans for a resolved list")
 def test_a_plan_that_cannot_lock_predicts_no_pass(resolving):
     result = resolving("torch==2.4.1 stuck")
     assert (result.plan.verdict, "stuck" in finding(result, "plan-does-not-resolve").message) == ("fail", True)

@@ -162,6 +162,23 @@ _REMARKS = (
         Text("The installer refuses a wheel whose tags do not fit.", "安装器会拒绝标签不匹配的 wheel。"),
     ),
     Rule(
+        "other-python-assumed",
+        "python-package",
+        WARNING,
+        Text(
+            "judged for Python {detail}: {name} has no wheel for this machine's",
+            "按 Python {detail} 判断：{name} 没有适用于本机 Python 的 wheel",
+        ),
+        Text(
+            "Install with that Python, or name yours with --target-python.",
+            "请用该版本的 Python 安装，或用 --target-python 指定你的版本。",
+        ),
+        Text(
+            "The project names no Python, so the nearest that fits is taken.",
+            "项目没有指明 Python 版本，因此取最接近的可用版本。",
+        ),
+    ),
+    Rule(
         "lock-out-of-date",
         "python-package",
         WARNING,
