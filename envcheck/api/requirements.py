@@ -14,7 +14,7 @@ from ..probes.options import Options
 from ..probes.software import interpreter
 from ..requirements.entries import option
 from ..requirements.ways import Installation
-from .environments import observe, project_environment
+from .environments import observe
 from .judging import Judging, as_iterable, rule_variables
 from .projects import read_project
 
@@ -73,9 +73,7 @@ def observe_for_advice(
     target_os: str | None,
 ) -> Facts:
     """The user's environment if the advice is for one that is here; else only the machine that it will be on."""
-    python = python or (
-        None if target_python else interpreter.active(os.environ) or project_environment(os.environ) or None
-    )
+    python = python or (None if target_python else interpreter.users_python(os.environ) or None)
     machine = _machine(python, target_gpus, target_driver, target_python, target_os)
     if not python or not machine.host.kernel:
         return replace(machine, python=replace(machine.python, executable="python"))

@@ -132,3 +132,12 @@ def test_the_command_takes_the_projects_environment_unless_another_is_active(tmp
     active = environment(tmp_path / "other", [Package("xgboost", files={"xgboost/a.so": library("sm_75")})])
     facts = report(VIRTUAL_ENV=str(tmp_path / "other"))["facts"]
     assert (facts["python"]["executable"], facts["project"]) == (active, None)
+
+
+def test_recommend_is_for_the_projects_environment(tmp_path):
+    write(tmp_path, UV)
+    environment(tmp_path / "app/.venv", [])
+    script(tmp_path / "bin/uv", "")
+    variables = {"PYTHONPATH": str(REPOSITORY), "VIRTUAL_ENV": "", "CONDA_PREFIX": "", "PATH": str(tmp_path / "bin")}
+    arguments = ("recommend", "torch", "--target-gpu=A100", "--target-driver=580", "--format=commands")
+    assert f"uv add --project {tmp_path}/app " in envcheck(*arguments, variables=variables, cwd=tmp_path / "app").stdout

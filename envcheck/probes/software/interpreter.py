@@ -49,7 +49,7 @@ def choose(runner: Runner, wanted: str | None) -> Interpreter:
 
 def _own_or_active(runner: Runner) -> Interpreter:
     own = _ask(runner, sys.executable)
-    other_python = active(runner.environment)
+    other_python = _active(runner.environment)
     if own.has_framework or not other_python or _same_environment(other_python, sys.executable):
         return own
     try:
@@ -84,7 +84,13 @@ def _python_in(prefix: str) -> str:
     return next(filter(LOCAL.is_file, places), "")
 
 
-def active(environment: Mapping[str, str]) -> str:
+def users_python(environment: Mapping[str, str]) -> str:
+    """The Python that the user would install into: never envcheck's own, unless it is that."""
+    prefix = "" if _is_activated(environment) else find_environment(LOCAL, LOCAL.working_folder(), environment)[1]
+    return (prefix and _python_in(prefix)) or _active(environment)
+
+
+def _active(environment: Mapping[str, str]) -> str:
     found = [_python_in(environment[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if environment.get(name)]
     found += [LOCAL.which(name, environment.get("PATH")) for name in ("python", "python3")]
     return next(map(LOCAL.absolute, filter(None, found)), "")
