@@ -50,13 +50,19 @@ def build(name: str, script: str, statement: str) -> str:
     return record.read_text("utf-8")
 
 
+def installed(name: str, requirements: str, setup: str = ":") -> Path:
+    """The Python of an environment that holds these, made once."""
+    (FOLDER / "home").mkdir(parents=True, exist_ok=True)
+    made = f"uv venv -q --relocatable --python {PYTHON} {name} && uv pip install -q {requirements}"
+    build(name, f"{made} && cd {name}/lib/*/site-packages && {setup}", "pass")
+    return FOLDER / name / "bin" / "python"
+
+
 def trial(application: dict[str, str], options: list[str]) -> list[bool]:
     """Whether each verdict was true."""
     name, base, works = application["name"], application["base"], application["works"]
-    made = f"uv venv -q --relocatable --python {PYTHON} {base} && uv pip install -q {TABLE['bases'][base]['install']}"
-    build(
-        base, f"{made} && cd {base}/lib/*/site-packages && {TABLE['bases'][base].get('setup', ':')}", f"import {base}"
-    )
+    installed(base, TABLE["bases"][base]["install"], TABLE["bases"][base].get("setup", ":"))
+    complaint(base, f"import {base.partition('-')[0]}")  # its copies then share the bytecode
     keep = "'numpy<2'" if base == "paddle" else TABLE["bases"][base]["install"]
     scripts = {
         name: f"cp -al {base} {name} && uv pip install -q {application['install']} {keep}",
@@ -85,7 +91,6 @@ def repair(name: str, statement: str) -> str:
 
 
 def main(arguments: list[str]) -> int:
-    (FOLDER / "home").mkdir(parents=True, exist_ok=True)
     names, outcomes = [word for word in arguments if not word.startswith("--")], []
     for application in (one for one in TABLE["applications"] if not names or one["name"] in names):
         try:

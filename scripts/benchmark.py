@@ -23,6 +23,7 @@ from tabulate import tabulate
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
+from bench import applications
 from scripts import build_pyz
 from tests import stacks
 from tests.binaries import build
@@ -134,6 +135,30 @@ class Rows:
         imports = Job([python, "-c", "import paddle, paddleocr, pyclipper, cv2"], {"NO_ALBUMENTATIONS_UPDATE": "1"})
         work = "The default check of PaddleOCR 2.10 on Paddle 2.6.2"
         return Row(work, self._envcheck("--python", python), imports, "one Python that imports the same packages")
+
+    def _on_applications(self, work: str, python: Path, *statements: str) -> Row:
+        """`statements` import the packages that the check names as imported."""
+        each = f"printf '%s\\0' {shlex.join(statements)} | xargs -0 -n 1 -P 2 {python} -c"
+        theirs = Job(["/bin/sh", "-c", each], {"HF_HUB_OFFLINE": "1", "HOME": str(self._folder)}, most_runs=2)
+        ours = self._envcheck("--python", python)
+        return Row(
+            f"The default check of {work}", ours, theirs, "the same imports, two Pythons at a time"
+        )
+
+    def vllm(self) -> Row:
+        python = applications.installed("vllm", "vllm==0.36.0")
+        modules = "torchvision transformers.modeling_utils cv2 torch,humming torch_c_dlpack_ext torchaudio torchcodec"
+        statements = (f"import {module}" for module in modules.split())
+        return self._on_applications("vLLM 0.36", python, "from vllm import LLM", *statements)
+
+    def five_applications(self) -> Row:
+        names = "sentence-transformers lightning open_clip_torch stable-baselines3 stanza"
+        python = applications.installed("five", f"torch==2.16.0 {names}")
+        modules = (
+            "sentence_transformers lightning open_clip stable_baselines3 stanza"
+        modules += " transformers.modeling_utils torchvision"
+        )
+        return self._on_applications("five applications", python, *(f"import {module}" for module in modules.split()))
 
     def image(self) -> Row:
         site = next(stacks.fetch("torch-2.14.1").glob("lib/*/site-packages"))
