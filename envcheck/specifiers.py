@@ -118,5 +118,19 @@ def combined(texts: Iterable[str]) -> list[str]:
         specifiers = list(dict.fromkeys(one.specifier for one in group if one.specifier))
         pins = [specifier for specifier in specifiers if specifier.startswith("==")]
         address = next((one.address for one in group if one.address), "")
-        merged.append(str(Requirement(name, ",".join(extras), ",".join(pins[-1:] or specifiers), address=address)))
+        specifier = ",".join(pins[-1:] or _tightest(specifiers))
+        merged.append(str(Requirement(name, ",".join(extras), specifier, address=address)))
     return merged
+
+
+def _tightest(specifiers: list[str]) -> list[str]:
+    """Without the limits that the others imply."""
+    if len(specifiers) < 2:
+        return specifiers
+    limits = list(dict.fromkeys(limit for specifier in specifiers for limit in specifier.split(",")))
+    for limit in list(limits):
+        side = limit[0] if limit[0] in "<>" else "<>" if limit.startswith("!=") else ""
+        others = ",".join(one for one in limits if one != limit and one[0] in side)
+        if not allows(others, limit.lstrip("<>=!")):
+            limits.remove(limit)
+    return sorted(limits, key=lambda limit: SIGNS.index(limit[: len(limit) - len(limit.lstrip("=<>!~"))]))

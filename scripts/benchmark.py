@@ -141,9 +141,7 @@ class Rows:
         each = f"printf '%s\\0' {shlex.join(statements)} | xargs -0 -n 1 -P 2 {python} -c"
         theirs = Job(["/bin/sh", "-c", each], {"HF_HUB_OFFLINE": "1", "HOME": str(self._folder)}, most_runs=2)
         ours = self._envcheck("--python", python)
-        return Row(
-            f"The default check of {work}", ours, theirs, "the same imports, two Pythons at a time"
-        )
+        return Row(f"The default check of {work}", ours, theirs, "the same imports, two Pythons at a time")
 
     def vllm(self) -> Row:
         python = applications.installed("vllm", "vllm==0.36.0")
@@ -154,10 +152,8 @@ class Rows:
     def five_applications(self) -> Row:
         names = "sentence-transformers lightning open_clip_torch stable-baselines3 stanza"
         python = applications.installed("five", f"torch==2.16.0 {names}")
-        modules = (
-            "sentence_transformers lightning open_clip stable_baselines3 stanza"
+        modules = "sentence_transformers lightning open_clip stable_baselines3 stanza"
         modules += " transformers.modeling_utils torchvision"
-        )
         return self._on_applications("five applications", python, *(f"import {module}" for module in modules.split()))
 
     def image(self) -> Row:

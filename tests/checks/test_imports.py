@@ -8,6 +8,7 @@ import pytest
 from envcheck import InputError, check
 from envcheck.output import terminal
 from envcheck.rules import judge
+from envcheck.specifiers import combined
 from tests.machines import Machine
 from tests.machines import frameworks as made_up
 from tests.machines.software import Package, library, paddle, site_of, torch
@@ -288,3 +289,15 @@ def test_which_application_skips_onnx_runtimes_preload(tmp_path, code, requires,
     packages = [made_up.onnxruntime(), *made_up.wheels(), user, *beside]
     facts = replace(IMAGE, packages=packages, libraries={}, plan={"run": False}).facts(tmp_path)
     assert [one.name for one in facts.packages if one.skips_preload] == ["user"] * skips
+
+
+def test_packages_without_code_for_the_card_are_part_of_their_frameworks_finding(tmp_path):
+    ops = [Package(name, files={f"{name}/op.so": library("sm_80")}) for name in ("one", "two")]
+    old_card = replace(IMAGE, targets="GTX 980", packages=[paddle(), *ops], plan={"run": False})
+    error, _ = only_error(old_card.facts(tmp_path))
+    assert (error.code, error.evidence[-1]) == ("paddle-arch-missing", "also without code for this card: one, two")
+
+
+def test_requirements_on_one_package_are_merged_to_the_tightest():
+    wanted = ["pydantic<3.0.0,>=2.0.0,!=2.10.0,!=2.1", "pydantic<3.0.0,>=2.6.0", "pydantic>=2.7.0,<4"]
+    assert combined(wanted) == ["pydantic>=2.7.0,<3.0.0,!=2.10.0"]

@@ -15,7 +15,17 @@ from ...tables.versions import major, older
 from ...text import Text, Words, listed
 from ..driver.visibility import keep_visible
 from ..steps import cause_in, failure_text
-from .gpu_code import FILE_LACKS, FRAMEWORK_CODES, FRAMEWORK_LACKS, HOLDS, OLDER_MINOR, UNKNOWN, by_jit, holdings
+from .gpu_code import (
+    FILE_LACKS,
+    FRAMEWORK_CODES,
+    FRAMEWORK_LACKS,
+    HOLDS,
+    OLDER_MINOR,
+    UNKNOWN,
+    also_lacking,
+    by_jit,
+    holdings,
+)
 
 OWN_KERNEL_STEPS = ("devices", "context", "elementwise", "reduction")
 
@@ -82,6 +92,7 @@ PREDATES = Rule(
         "框架自身的核函数可以运行，但该 CUDA Toolkit 的 cuBLAS 和 cuDNN 并不认识这张显卡，可能出错或变慢。",
     ),
 )
+ALSO = Text("also without code for this card: {packages}", "同样不含该显卡代码的还有：{packages}")
 OR_LEAVE_OUT = Text("Or use only the cards that this build serves:", "或者只使用此安装包支持的显卡：")
 HAS_ARCH = Text("{build} has {sm}.", "{build} 包含 {sm}。")
 
@@ -100,12 +111,13 @@ def _judge(facts: Facts, framework: Framework, gpu: Gpu) -> Iterator[Draft]:
     evidence = holdings(core[0], gpu) if core else _listed(facts, framework)
     severity, grounds = _expected_lack(facts, framework, gpu) if service.kind == "unknown" else ("", "")
     if not passed and (service.kind == "none" or severity or _failed_for_lack_of_code(facts, name, gpu)):
+        others = also_lacking(facts, gpu)
         yield FRAMEWORK_LACKS.get(name, FILE_LACKS).found(
             gpu=gpu.id,
             package=name,
             severity=severity,
             fix=_another_build_or_gpu(facts, name),
-            evidence=[*evidence, grounds],
+            evidence=[*evidence, grounds, ALSO(packages=", ".join(others)) if others else ""],
             run=facts.run(name, gpu.id) if _failed_for_lack_of_code(facts, name, gpu) else None,
             title=title,
             sm=sm,

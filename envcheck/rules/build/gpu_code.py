@@ -232,10 +232,14 @@ def check_other_code(facts: Facts) -> Iterator[Draft]:
             owners.setdefault((_user(facts, binary), _title(binary, role), role), []).append(binary)
     for gpu in facts.visible_gpus:
         lacking = _lacking_with_framework(facts, gpu)
-        for (package, title, role), files in owners.items():
-            if gpu.capability and package not in lacking:
-                judge = _feature if role == "feature" else _needed
-                yield from judge(facts, gpu, package, title, files)
+        drafts = [
+            draft
+            for (package, title, role), files in owners.items()
+            if gpu.capability and package not in lacking
+            for draft in (_feature if role == "feature" else _needed)(facts, gpu, package, title, files)
+        ]
+        # Several packages may bundle one library, such as nvJPEG. Its note is given once.
+        yield from {draft.message if draft.severity == NOTE else draft: draft for draft in drafts}.values()
 
 
 def _lacking_with_framework(facts: Facts, gpu: Gpu) -> set[str]:
@@ -246,7 +250,16 @@ def _lacking_with_framework(facts: Facts, gpu: Gpu) -> set[str]:
         return names
     on_top = [one.name for one in facts.packages if "torch" in names and pins.on_torch(facts, one.name) is not None]
     alike = [name for name, built in demands.built_with(facts).items() if major(built) in cudas]
-    return {*names, *on_top, *(name for name in alike if not facts.framework(name))}
+    return {*names, *on_top, *also_lacking(facts, gpu), *(name for name in alike if not facts.framework(name))}
+
+
+def also_lacking(facts: Facts, gpu: Gpu) -> list[str]:
+    """The packages that a framework's finding names as having no code for the card either."""
+    others = (
+        name for name in support.gpu_packages(facts) if not facts.framework(name) and not name.startswith("nvidia-")
+    )
+    lacking = (name for name in others if support.service(facts, name, gpu).kind == "none")
+    return [name for name in lacking if not support.is_optional(facts, name) and not facts.saw("named-files")]
 
 
 def _user(facts: Facts, binary: Binary) -> str:
