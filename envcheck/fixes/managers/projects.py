@@ -57,6 +57,8 @@ class Manager:
     def __init__(self, facts: Facts, project: Project, installs: Sequence[Install]) -> None:
         self.facts, self.host, self.project, self.installs = facts, facts.host, project, installs
         self.manifest = shell.path(project.manifest)
+        self.extras = [name for name in project.installed_extras if self._is_in_use(extra=name)]
+        self.groups = [name for name in project.installed_groups if self._is_in_use(group=name)]
         self.wanted = list({(one.requirement.name, one.place): one for one in self._wanted()}.values())
         named = {name_of(line) for install in installs for line in install.requirements}
         self.replaced = list(dict.fromkeys(name_of(name) for install in installs for name in install.replaces))
@@ -72,7 +74,7 @@ class Manager:
         """Why these commands would not do."""
         file = file_name(self.manifest)
         for name in (one.requirement.name for one in self.wanted if one.anew):
-            if len({place.source for place in self.project.declaring(name)}) > 1:
+            if self._has_several_sources(name):
                 return SEVERAL_SOURCES(file=file, name=name)
         shadowing = [one for one in self.project.sources if not one.explicit and FLAVOURED.search(one.address)]
         for install in self.installs if shadowing else ():
@@ -112,6 +114,18 @@ class Manager:
             shell.remove_scratch(self.host),
         ]
 
+    def _is_in_use(self, extra: str = "", group: str = "") -> bool:
+        """Extras such as cpu and cu128 name the same packages, and exclude each other. Only a version's tag tells."""
+        addresses = {source.name: source.address for source in self.project.sources}
+        for place in (one for one in self.project.declared if (one.extra, one.group) == (extra, group)):
+            tag = self._version(place.name).partition("+")[2]
+            if self._has_several_sources(place.name) and not (tag and tag in addresses.get(place.source, "")):
+                return False
+        return True
+
+    def _has_several_sources(self, name: str) -> bool:
+        return len({place.source for place in self.project.declaring(name)}) > 1
+
     def _wanted(self) -> Iterator[Wanted]:
         lines = combined(line for install in self.installs for line in install.requirements)
         merged = {requirement.name: requirement for requirement in map(parse, lines)}
@@ -129,7 +143,8 @@ class Manager:
         related = [*install.replaces, *(one.distribution for one in self.facts.frameworks)]
         here = [one for one in self.project.declared if not one.marker or self._applies(one.marker)]
         own = [one for one in here if one.name == name]
-        beside = next((one for other in related for one in here if one.name == other), Declared(name))
+        in_use = [one for one in here if one.extra in ("", *self.extras) and one.group in ("", *self.groups)]
+        beside = next((one for other in related for one in in_use if one.name == other), Declared(name))
         return own or [Declared("", group=beside.group, extra=beside.extra, member=beside.member)]
 
     def _applies(self, marker: str) -> bool:
@@ -223,8 +238,8 @@ class Uv(Manager):
 
     def _selection(self) -> list[str]:
         """What a plain sync would leave as it is, though the lock has moved."""
-        chosen = [_options(extra=name) for name in self.project.installed_extras]
-        chosen += [_options(group=name) for name in self.project.installed_groups if name != "dev"]
+        chosen = [_options(extra=name) for name in self.extras]
+        chosen += [_options(group=name) for name in self.groups if name != "dev"]
         members = ["--all-packages"] if any(one.member for one in self.project.declared) else []
         return [*members, *(word for option in chosen for word in option)]
 
@@ -275,8 +290,8 @@ class Poetry(Manager):
             lines += [*before, shell.may_fail(self.host, remove)]
         if self.facts.listing:
             return lines
-        selection = [word for name in self.project.installed_extras for word in _options(extras=name)]
-        selection += [word for name in self.project.installed_groups for word in _options(**{"with": name})]
+        selection = [word for name in self.extras for word in _options(extras=name)]
+        selection += [word for name in self.groups for word in _options(**{"with": name})]
         install = self._poetry("install", "--no-root", *selection)
         # It cannot reinstall. By then the new files are in its cache.
         stale = pip.uninstall(self.facts, list(dict.fromkeys([*self.replaced, *self.reinstalled])))
