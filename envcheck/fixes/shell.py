@@ -113,9 +113,10 @@ def python_literal(host: Host, value: object) -> str:
     """For code that is itself quoted: it has only the kind of quotes that this shell passes on as they are."""
     if isinstance(value, (list, tuple)):
         return f"[{', '.join(python_literal(host, item) for item in value)}]"
-    mark, unsafe = ('"', '"') if is_posix(host) else ("'", "['\"%$`]")
     escaped = str(value).encode("unicode_escape").decode()
-    return mark + re.sub(unsafe, lambda match: f"\\x{ord(match[0]):02x}", escaped) + mark
+    if is_posix(host):
+        return '"' + escaped.replace('"', '\\"') + '"'
+    return "'" + re.sub("['\"%$`]", lambda match: f"\\x{ord(match[0]):02x}", escaped) + "'"
 
 
 def pip(facts: Facts, verb: str, *arguments: str) -> str:

@@ -25,7 +25,7 @@ RTX_5090 = ("--no-run", "--target-gpu", "RTX 5090", "--target-driver", "575")
 A100 = ("--no-run", "--target-gpu", "A100", "--target-driver", "580")
 TORCH, PADDLE = "download.pytorch.org/whl", "www.paddlepaddle.org.cn/packages/stable"
 OLD, NEW = ("sm_75", "sm_80", "sm_90"), ("sm_75", "sm_80", "sm_90", "sm_100", "sm_120")
-NVIDIA = frameworks.wheels("9.5.1.17")
+NVIDIA = frameworks.wheels()
 SIX = Package("six", "1.17.0", {"six.py": ""})  # vendors' indexes have copies of such packages
 
 
@@ -98,7 +98,7 @@ class Project:
         self.folder.mkdir()
         programs = [Path(sys.executable).parent, *(stacks.fetch(name) / "bin" for name in ("poetry", "pixi"))]
         write(tmp_path / "bin", {name: folder / name for name, folder in zip(("uv", "poetry", "pixi"), programs)})
-        write(tmp_path / "bin", {"python": stacks.base_python("3.11"), "pwsh": stacks.fetch("powershell") / "bin/pwsh"})
+        write(tmp_path / "bin", {"python": stacks.base_python("3.11")})
         (tmp_path / "home").mkdir()
         self.variables = {
             "HOME": str(tmp_path / "home"), "PATH": f"{tmp_path / 'bin'}:/usr/bin:/bin", "VIRTUAL_ENV": "",
@@ -113,7 +113,11 @@ class Project:
         (self.folder / "pyproject.toml").write_text(text.replace("SERVER", self.server))
 
     def run(self, text, shell="sh", must_work=True):
-        command = ["sh"] if shell == "sh" else ["pwsh", "-NoProfile", "-NonInteractive", "-Command", text]
+        command = (
+            ["sh"]
+            if shell == "sh"
+            else [stacks.fetch("powershell") / "bin/pwsh", "-NoProfile", "-NonInteractive", "-Command", text]
+        )
         variables = {name: value for name, value in own_environment(self.variables).items() if value}
         done = subprocess.run(command, input=text, cwd=self.folder, env=variables, text=True, capture_output=True)
         assert (done.returncode == 0) == must_work, f"{text}\n{done.stdout}\n{done.stderr}"
@@ -134,8 +138,8 @@ class Project:
         self.run(script, shell)
         once = self.manifest()
         self.run(script, shell)
-        self.run(sync)
         assert self.manifest().split() == once.split()
+        self.run(sync)
         assert ("# ours\n" in once, "kept  =  'as it is'" in once) == (True, True)
         report = json.loads(self.ask(*target, "--json"))
         assert report["verdict"] == "pass", (script, serious(report))
@@ -175,11 +179,13 @@ POETRY_MIRROR = POETRY + poetry_source("mirror", "mirror", "primary")
 def set_mirror(project, where):
     if where == "uv.toml":
         write(project.variables["HOME"], {".config/uv/uv.toml": f'[[index]]\nurl = "{project.server}/mirror"\n'})
-    elif where:
+    elif where == "named":
+        project.variables["UV_INDEX"] = f"mirror={project.server}/mirror"
+    else:
         project.variables[where] = f"{project.server}/mirror"
 
 
-@pytest.mark.parametrize("mirror", ["UV_DEFAULT_INDEX", "UV_INDEX", "UV_EXTRA_INDEX_URL", "uv.toml"])
+@pytest.mark.parametrize("mirror", ["UV_DEFAULT_INDEX", "UV_INDEX", "UV_EXTRA_INDEX_URL", "uv.toml", "named"])
 def test_uv_locks_torchs_flavour_whatever_mirror_is_set(project, mirror):
     set_mirror(project, mirror)
     project.declare(["six"], '[dependency-groups]\ndev = ["torch==2.7.1", "torchvision"]\n')
@@ -248,7 +254,7 @@ def test_a_lower_bound_that_the_manager_wrote_gives_way(project, manager):
     assert (project.installed("numpy"), project.installed("opencv_python")) == (["1.26.4"], ["4.11.0.86"])
 
 
-CLASH = ["onnxruntime-gpu[cuda,cudnn]==1.22.0", "nvidia-cublas-cu12", "speech"]
+CLASH = ["onnxruntime-gpu[cuda,cudnn]==1.22.0", *(one.name for one in NVIDIA), "speech"]
 
 
 @pytest.mark.parametrize(
@@ -302,12 +308,10 @@ def test_a_file_that_was_damaged_in_uvs_cache_is_fetched_again(project):
 
 
 def pixi_project(project, dependencies):
-    head = (
-        '# ours\n[workspace]\nchannels = ["conda-forge"]\nplatforms = ["linux-64"]\n[dependencies]\npython = "3.11.*"\n'
-    )
+    head = '# ours\n[workspace]\nchannels = ["conda-forge"]\nplatforms = ["linux-64"]\nconda-pypi-map = { conda-forge = "map.json" }\n[dependencies]\npython = "3.11.*"\n'
     options = f'[pypi-options]\nindex-url = "{project.server}/mirror"\n'
     text = f"{head}{options}{dependencies}[tool.other]\nkept  =  'as it is'\n"
-    (project.folder / "pixi.toml").write_text(text)
+    write(project.folder, {"pixi.toml": text, "map.json": "{}"})  # or pixi would fetch its map of conda's names
     project.python = ".pixi/envs/default/bin/python"
     project.run("pixi install")
 
@@ -320,7 +324,7 @@ def test_pixi_takes_torch_alone_from_the_vendors_index(project):
 
 
 def test_pixi_keeps_out_an_edition_that_another_package_requires(project):
-    wanted = 'onnxruntime-gpu = { version = "*", extras = ["cuda", "cudnn"] }\nnvidia-cublas-cu12 = "*"\nspeech = "*"\n'
-    pixi_project(project, f"[pypi-dependencies]\n{wanted}")
+    wanted = 'onnxruntime-gpu = { version = "*", extras = ["cuda", "cudnn"] }\nspeech = "*"\n'
+    pixi_project(project, f"[pypi-dependencies]\n{wanted}" + "".join(f'{one.name} = "*"\n' for one in NVIDIA))
     project.cure((*A100, "--strict"), "pixi add --pypi six")
     assert project.installed("onnxruntime") == []

@@ -28,8 +28,9 @@ def commands(facts: Facts, installs: Sequence[Install]) -> list[str]:
 
 
 def remark(facts: Facts, installs: Sequence[Install]) -> Words:
-    if facts.project and any(not install.folder for install in installs):
-        return IN_PROJECT(manager=facts.project.manager, file=file_name(facts.project.manifest))
+    manager = _of_project(facts, installs)
+    if manager and (manager.wanted or manager.kept_out) and not manager.obstacle():
+        return IN_PROJECT(manager=manager.name, file=file_name(manager.manifest))
     return OVERRIDING if pip.overrides_system(facts) else ""
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Iterator, NamedTuple, Sequence
 
 from ...facts import Declared, Facts, Project
@@ -55,7 +56,7 @@ class Manager:
     name = ""
 
     def __init__(self, facts: Facts, project: Project, installs: Sequence[Install]) -> None:
-        self.facts, self.host, self.project, self.installs = facts, facts.host, project, installs
+        self.facts, self.host, self.project, self.installs = facts, facts.host, _with_joined_lines(project), installs
         self.manifest = shell.path(project.manifest)
         self.extras = [name for name in project.installed_extras if self._is_in_use(extra=name)]
         self.groups = [name for name in project.installed_groups if self._is_in_use(group=name)]
@@ -63,7 +64,7 @@ class Manager:
         named = {name_of(line) for install in installs for line in install.requirements}
         self.replaced = list(dict.fromkeys(name_of(name) for install in installs for name in install.replaces))
         self.leaving = [name for name in self.replaced if name not in named]
-        self.removed = [place for name in self.leaving for place in project.declaring(name)]
+        self.removed = [place for name in self.leaving for place in self.project.declaring(name)]
         self.kept_out = [name for name in self.leaving if self._is_brought_by_another(name)]
         self.reinstalled = list(dict.fromkeys(self._reinstalled()))
 
@@ -197,6 +198,18 @@ class Manager:
                     yield libraries.pip_name(family, build.cuda)
 
 
+def _with_joined_lines(project: Project) -> Project:
+    """Poetry keeps a package's bounds under [project], and its source in a second line under [tool.poetry]."""
+    places: list[Declared] = []
+    for one in project.declared:
+        same = [at for at, first in enumerate(places) if (first.name, first.group) == (one.name, one.group)]
+        if project.manager == "poetry" and one.source and not one.specifier and same:
+            places = [replace(first, source=one.source) if at in same else first for at, first in enumerate(places)]
+        else:
+            places.append(one)
+    return replace(project, declared=tuple(places))
+
+
 def _options(**values: str) -> tuple[str, ...]:
     return tuple(word for name, value in values.items() if value for word in (f"--{name}", name_of(value)))
 
@@ -219,7 +232,8 @@ class Uv(Manager):
         by_hand = [*self._sources(), *map(self._override, self.kept_out)]
         if len(adds) == 1 and not (removes or by_hand or self.reinstalled or self._selection()):
             return self._in_environment(self._uv("add", *["--no-sync"] * bool(self.facts.listing), *adds[0]))
-        edits = [*by_hand, *(self._uv("add", "--frozen", *add) for add in adds)]
+        # Without --raw-sources, uv would make a mirror that a variable names the source of what it adds.
+        edits = [*by_hand, *(self._uv("add", "--frozen", "--raw-sources", *add) for add in adds)]
         lines = self.restoring(removes, [*edits, self._uv("lock")]) if removes or edits else []
         if self.facts.listing:
             return lines
