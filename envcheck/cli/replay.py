@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from dataclasses import replace
 
 from ..api.judging import Judging
 from ..findings import verdict
@@ -31,7 +32,8 @@ def replayed(path: str, judging: Judging) -> Result:
 def judged_again(saved: Saved, judging: Judging) -> Result:
     if not saved.facts.incomplete:
         return judging(saved.facts)
-    findings = tuple(finding for finding in saved.findings if not judging.ignores(finding))
+    # The saved commands are a stranger's text.
+    findings = tuple(replace(finding, commands=()) for finding in saved.findings if not judging.ignores(finding))
     return Result(
         verdict(findings, saved.verdict != "unknown", judging.strict), findings, (), saved.facts, judging.lang
     )

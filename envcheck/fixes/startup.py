@@ -43,7 +43,8 @@ def add_line(facts: Facts, name: str, comment: str, line: str) -> list[str]:
 def set_default(facts: Facts, name: str, value: str) -> list[str]:
     arguments = ", ".join(shell.python_literal(facts.host, word) for word in (name, value))
     line = f"import os; os.environ.setdefault({arguments})"
-    return add_line(facts, f"envcheck-{name}", "Written by envcheck. The variable itself still wins.", line)
+    shown = re.sub(r"[^\w=,.:-]", "?", f"{name}={value}", flags=re.ASCII)
+    return add_line(facts, f"envcheck-{name}", f"{shown} unless it is set. Written by envcheck.", line)
 
 
 def preload(facts: Facts, package: str, wanted: Sequence[Library]) -> list[str]:

@@ -1,7 +1,9 @@
 """Machines that are easy to misjudge: where NVML and CUDA disagree, MIG, and what users type."""
 
 import json
+import re
 import shlex
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -28,8 +30,9 @@ def ran_on(facts, kind="kernels"):
 
 
 def settings(commands):
-    """What these commands export."""
-    return dict(shlex.split(command)[1].split("=", 1) for command in commands if command.startswith("export "))
+    """What these commands export, or have Python set."""
+    exported = [shlex.split(command)[1].split("=", 1) for command in commands if command.startswith("export ")]
+    return dict(exported + re.findall(r'setdefault\("(\w+)", "(.*?)"\)', "\n".join(commands)))
 
 
 @pytest.mark.parametrize(
@@ -151,7 +154,10 @@ def test_nvidias_own_cures_come_before_those_that_cost_speed(cure, tmp_path):
     printed = settings(finding(facts, "all-reduce-failed").commands)
     assert printed == dict([cure.split("=")])
     assert judge(facts).plan.verdict == "pass"
-    assert outcome(replace(machine, variables=printed).facts(tmp_path / "after")) == FINE
+    subprocess.run(["sh"], input=finding(facts, "all-reduce-failed").commands[0].encode(), check=True)
+    (written,) = (tmp_path / "before").rglob("envcheck-*.pth")
+    cured = replace(machine, files={str(written.relative_to(tmp_path / "before")): written.read_text()})
+    assert outcome(cured.facts(tmp_path / "after")) == FINE
     assert_replays(facts, judge(facts))
 
 

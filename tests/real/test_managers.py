@@ -45,7 +45,8 @@ def a_paddle_3(cuda, targets):
 MIRROR = [
     SIX, *NVIDIA, a_torch("2.7.1", "12.6"), a_torchvision(""), a_paddle_3(None, ()),
     a_torch("2.2.2", "12.1"), Package("numpy", "1.26.4"), Package("numpy", "2.1.0"),
-    Package("opencv-python", "4.11.0.86", requires=("numpy",)), Package("opencv-python", "4.12.0.88", requires=("numpy>=2",)),
+    Package("opencv-python", "4.11.0.86", requires=("numpy",)),
+    Package("opencv-python", "4.12.0.88", requires=("numpy>=2",)),
     frameworks.onnxruntime(), frameworks.onnxruntime(gpu=False), Package("speech", requires=("onnxruntime",)),
 ]  # fmt: skip
 CU118 = {"torch/version.py": "__version__ = '2.7.1'\ncuda = '11.8'\n", "torch/lib/libtorch_cuda.so": library("sm_70")}
@@ -308,7 +309,8 @@ def test_a_file_that_was_damaged_in_uvs_cache_is_fetched_again(project):
 
 
 def pixi_project(project, dependencies):
-    head = '# ours\n[workspace]\nchannels = ["conda-forge"]\nplatforms = ["linux-64"]\nconda-pypi-map = { conda-forge = "map.json" }\n[dependencies]\npython = "3.11.*"\n'
+    head = '# ours\n[workspace]\nchannels = ["conda-forge"]\nplatforms = ["linux-64"]\n'
+    head += 'conda-pypi-map = { conda-forge = "map.json" }\n[dependencies]\npython = "3.11.*"\n'
     options = f'[pypi-options]\nindex-url = "{project.server}/mirror"\n'
     text = f"{head}{options}{dependencies}[tool.other]\nkept  =  'as it is'\n"
     write(project.folder, {"pixi.toml": text, "map.json": "{}"})  # or pixi would fetch its map of conda's names

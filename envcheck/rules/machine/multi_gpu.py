@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Iterator
 
 from ...facts import Facts, Run, Step
@@ -12,6 +13,7 @@ from ...text import Text, Words, size
 from ..driver.access import FABRIC_NOT_RUNNING
 from ..steps import HOW_IT_FAILED, failure_text, quoted
 
+SETTING = re.compile(r"\b((?:NCCL|GLOO)_[A-Z0-9_]+)=([\w,.:-]*)(?!\S)")  # a ticket may name no other
 DOCKER_SHM = 64 * states.MIB
 
 PEER_COPY = Rule(
@@ -169,11 +171,11 @@ def check_all_reduce(facts: Facts) -> Iterator[Draft]:
 def _failed(facts: Facts, runs: list[Run], step: Step) -> Draft:
     """The runs after the first are those with a cure."""
     first, last, on_cpu = runs[0], runs[-1], facts.run(runs[0].kind)
-    cure = dict(setting.partition("=")[::2] for setting in last.setting.split()) if peers.outcome(last) == "ok" else {}
+    cure = dict(SETTING.findall(last.setting)) if peers.outcome(last) == "ok" else {}
     lacks_shm = "/dev/shm" in failure_text(first, step) or ("NCCL_SHM_DISABLE" in cure and _small_shm(facts))
     fix: Fix | None = None
     if cure:
-        actions = (SetVariable(name, value) for name, value in cure.items() if name.isidentifier())
+        actions = (SetVariable(name, value) for name, value in cure.items())
         fix = Fix(SET_IT, SMALL_SHM.fix if lacks_shm else "", *actions)
     elif lacks_shm or peers.fails_without_gpus(first, on_cpu):
         fix = Fix(SMALL_SHM.fix if lacks_shm else NOT_NCCL)
