@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ...facts import Event
 from ...tables import libraries, xids
+from ...tables.versions import major
 
 FELL_OFF_THE_BUS = 79
 # Whose an undefined symbol is decides which of two files is the wrong one.
@@ -23,7 +24,7 @@ OWNERS = {
 def classified(event: Event) -> Event:
     values = event.values
     if event.signature == "xid":
-        number = int(values["number"])
+        number = major(values["number"])  # a ticket may hold any text here
         row = "gpu-lost" if number == FELL_OFF_THE_BUS else f"xid-{xids.kind(number)}"
         return replace(event, signature=row, values={**values, "meaning": xids.meaning(number)})
     if event.signature == "undefined-symbol":
