@@ -8,7 +8,7 @@ from ..facts import Facts, Python
 from ..findings import Fix, Manual
 from ..queries import listed, pins, support
 from ..specifiers import parse
-from ..tables import builds, wheels
+from ..tables import builds, loading, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import older, short
@@ -207,8 +207,12 @@ def companion(facts: Facts, framework: str, package: str) -> Fix | None:
 
 
 def for_application(facts: Facts, name: str) -> Fix | None:
-    """For one such as vLLM: the framework that it was compiled for, else a release of it that suits, with its own."""
+    """For one such as vLLM or bitsandbytes: the framework that it was compiled for, else a release that suits."""
     package, framework = facts.package(name), facts.framework(wheels.built_on().get(name, ""))
+    if package and framework and loading.rows("variants", name):
+        release = companions.release_with_variant(facts, package, framework)
+        is_damaged = release is not None and release.version == package.version
+        return fix_of(facts, Install((release.requirement,), reinstall=is_damaged)) if release else None
     if not package or not framework or not companions.is_application(name, framework.name):
         return None
     other = choose.best(facts, framework.name, allow=choose.AS_IT_IS)

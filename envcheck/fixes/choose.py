@@ -120,6 +120,9 @@ def _cost(facts: Facts, build: Build, moves: Moves, installed: Framework | None)
     """
     known, new = description(build.framework), parts(build.version)
     old = parts(installed.version) if installed and any(parts(installed.version)) else ()
+    # Past a major that changes much, its last release is as near as its first.
+    into_major = new[1] if old and new > old and known.table.get("majors_are_small_steps") else 0
+    minors = abs(new[1] - old[1]) if old[1:] and new[0] == old[0] else into_major
     edition = known.cuda_edition(build.cuda)
     has_libraries = bool(edition and edition.cuda and facts.package(libraries.pip_name("cublas", build.cuda)))
     return (
@@ -133,7 +136,7 @@ def _cost(facts: Facts, build: Build, moves: Moves, installed: Framework | None)
         known.misses_own_libraries(build.version),
         not builds.is_confirmed(build.framework, build.version),
         builds.platform(facts.host) not in build.default_index,
-        abs(new[1] - old[1]) if old[1:] and new[0] == old[0] else 0,
+        minors,
         [-number for number in new],
         not has_libraries,
         known.editions.index(edition) if edition else 0,
@@ -160,9 +163,10 @@ def _harm(facts: Facts, build: Build, moves: Moves) -> int:
 
 def _clashes(facts: Facts, build: Build, package: Package) -> bool:
     """Pins that are not known are taken to clash with another package's."""
-    if not has_known_pins(facts, build):
-        return not package.name.startswith("nvidia-") and any(line.startswith("nvidia-") for line in package.requires)
-    return bool(pins.clashing((*build.pins, *build.requires), package.requires))
+    has_pins = not package.name.startswith("nvidia-") and any(one.startswith("nvidia-") for one in package.requires)
+    return (has_pins and not has_known_pins(facts, build)) or bool(
+        pins.clashing((*build.pins, *wheels.requires(build)), package.requires)
+    )
 
 
 def has_known_pins(facts: Facts, build: Build) -> bool:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Iterator, NamedTuple
+from typing import Iterator, NamedTuple, Sequence
 
-from ..facts import Facts, Package
-from ..queries import architectures, demands, support
-from ..specifiers import parse, pin
-from ..tables import builds, wheels
+from ..facts import Facts, Framework, Package
+from ..queries import architectures, demands, imports, support
+from ..specifiers import allows, parse, pin
+from ..tables import breaks, builds, loading, wheels
 from ..tables.builds import Build
 from ..tables.versions import major, older, short
 
@@ -56,17 +56,14 @@ def _pins_framework(release: Build, framework: str) -> bool:
 
 
 def nearest_release(facts: Facts, package: Package, build: Build) -> Build | None:
-    """The next one up, else the next one down."""
-    fitting = list(releases_for(facts, package.name, build)) if is_application(package.name, build.framework) else []
-    later = [one for one in fitting if older(package.version, one.version)]
-    return later[-1] if later else next((one for one in fitting if one.version != package.version), None)
+    releases = releases_for(facts, package.name, build) if is_application(package.name, build.framework) else ()
+    return _nearest([one for one in releases if one.version != package.version], package.version)
 
 
 def releases_for(facts: Facts, name: str, build: Build) -> Iterator[Build]:
     """Those that work beside the build on this machine, newest first. They would bring the default index's build."""
     python, platform = short(facts.python.version), builds.platform(facts.host)
     for release in wheels.releases(name) if platform in build.default_index else ():
-        code = architectures.declared(release.archs)
         is_measured = bool(release.archs) and _pins_framework(release, build.framework)
         if (
             platform in release.systems
@@ -75,9 +72,41 @@ def releases_for(facts: Facts, name: str, build: Build) -> Iterator[Build]:
             and major(release.cuda) in (0, major(build.cuda))
             and (python in release.pythons or python not in build.pythons)
             and not older(facts.host.libc, release.glibc)
-            and all(architectures.serves(code, gpu.capability).kind != "none" for gpu in facts.visible_gpus)
+            and _has_code(facts, release.archs)
         ):
             yield release
+
+
+def release_with_variant(facts: Facts, package: Package, framework: Framework) -> Build | None:
+    """Of one with a library for each CUDA: the next release up whose library for the framework's suits, else down."""
+    fitting = []
+    for release in wheels.releases(package.name):
+        rules = loading.rows("variants", package.name)
+        cuda = loading.chosen_variant(rules[0], release.version, release.variants, framework.cuda)
+        wishes = (one for one in map(parse, release.requires) if one.name == framework.distribution)
+        is_accepted = all(allows(wish.specifier, framework.version) for wish in wishes)
+        has_python = short(facts.python.version) in ("", *release.pythons)
+        is_sound = is_accepted and has_python and not is_known_to_break(facts, {package.name: release.version})
+        if cuda and is_sound and _has_code(facts, release.variants[cuda].split()):
+            fitting.append(release)
+    return _nearest(fitting, package.version)
+
+
+def is_known_to_break(facts: Facts, coming: dict[str, str]) -> bool:
+    """Whether these releases, by their distributions, would fail among themselves or beside those that stay."""
+    rows = breaks.between({**imports.versions(facts), **coming}, facts.host.system)
+    return any(row.fails in ("import", "use") and row.package.among(coming) for row in rows)
+
+
+def _nearest(releases: Sequence[Build], version: str) -> Build | None:
+    """The last patch of the next release up, else the highest."""
+    later = [one for one in releases if older(version, one.version)]
+    return next((one for one in releases if not later or short(one.version) == short(later[-1].version)), None)
+
+
+def _has_code(facts: Facts, archs: Sequence[str]) -> bool:
+    code = architectures.declared(archs)
+    return all(architectures.serves(code, gpu.capability).kind != "none" for gpu in facts.visible_gpus)
 
 
 def _accepts(requires: tuple[str, ...], build: Build) -> bool:

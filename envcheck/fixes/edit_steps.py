@@ -122,7 +122,7 @@ def _entry_lines(before: Listing, later: Listing, named: set[str], is_quoted: bo
 
 def _in_syntax(entry: Listed, manager: str, is_quoted: bool, gpu: bool = False) -> str:
     if manager != "pipenv":
-        return f'"{spelt(entry, gpu)}",' if is_quoted else spelt(entry, gpu)
+        return '"' + spelt(entry, gpu).replace('"', "'") + '",' if is_quoted else spelt(entry, gpu)
     extras = ", ".join(f'"{extra}"' for extra in entry.extras)
     index = entry.source or entry.flavour
     fields = [f'version = "{_written(entry) or "*"}"', *[f"extras = [{extras}]"] * bool(extras)]

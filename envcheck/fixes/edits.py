@@ -15,7 +15,6 @@ from .actions import Install, InstallBuild
 
 UNRESOLVED = "requirements-do-not-resolve"  # what a resolver said of the list before the change
 COMPILERS = ("cuda", "cuda-toolkit", "cuda-nvcc", "cuda-compiler")
-OF_CUDA = ("nvidia-", "cuda-", "triton")  # how the names begin of what a build pins for its CUDA
 
 
 def edited(facts: Facts, actions: Iterable[Install]) -> Listing:
@@ -40,7 +39,7 @@ def _edited(facts: Facts, listing: Listing, action: Install) -> Listing:
     entries = {entry.name: entry for entry in listing.entries if entry.name not in gone or entry.name in changed}
     for brought in listed.entries(asked):
         old = entries.get(brought.name)
-        if old and not allows(brought.specifier, old.version):
+        if old and brought.written is None and not allows(brought.specifier, old.version):
             entries[old.name] = replace(old, specifier=brought.specifier, written=None)
     indexes = listing.indexes
     if isinstance(action, InstallBuild) and not action.conda:
@@ -92,10 +91,10 @@ def _changed(old: Listed, wanted: Requirement, action: Install, build: Build | N
 def _refused(facts: Facts, asked: Facts) -> Iterator[str]:
     """The pinned lines that the builds which are `asked` for do not accept. They bring their own."""
     for entry, build, *_ in listed.matches(asked):
-        if not build or not wheels.framework_of(entry.name):
+        if not build or not wheels.framework_of(entry.name) or entry.written is not None:
             continue
         extra_pins = (line for extra in entry.extras for line in build.extras.get(extra, ()))
-        wishes = {one.name: one.specifier for one in map(parse, (*build.pins, *extra_pins, *build.requires))}
+        wishes = {one.name: one.specifier for one in map(parse, (*build.pins, *extra_pins, *wheels.requires(build)))}
         yield from (one.name for one in listed.entries(facts) if not allows(wishes.get(one.name, ""), one.version))
         if description(build.framework).brings_libraries(build.version):
             # The pins of a vendor's build may not be known, but they have the names of those that are.
@@ -104,7 +103,7 @@ def _refused(facts: Facts, asked: Facts) -> Iterator[str]:
                 one.build for one in listed.matches(facts) if one.build and one.build.framework != build.framework
             )
             shared = {name_of(line) for other in others for line in other.all_pins}
-            yield from {name_of(line) for line in sisters if line.startswith(OF_CUDA)} - shared - set(wishes)
+            yield from {name_of(line) for line in sisters if line.startswith(wheels.OF_CUDA)} - shared - set(wishes)
             yield "cuda-toolkit"
 
 

@@ -7,14 +7,14 @@ A list of packages is one install into an empty environment.
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Collection, Iterator, Sequence
+from typing import Collection, Iterable, Iterator, Sequence
 
 from ..facts import Binary, Driver, Facts, Framework, Listed, Listing, Need, Overlap, Package
 from ..findings import Action
 from ..queries import listed
 from ..queries.listed import Match
-from ..specifiers import allows, name_of, parse
-from ..tables import libraries, loading, wheels
+from ..specifiers import allows, name_of, parse, pin
+from ..tables import breaks, libraries, loading, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from . import contents, copies, edits, linking
@@ -127,6 +127,7 @@ def _installed(
     before = before or facts
     builds = {match.entry.name: match.build for match in matches if match.build}
     new = {entry.name: _package(facts, entry, builds.get(entry.name)) for entry in entries if entry.name not in kept}
+    new = {**_pinned_by(new.values()), **new}
     new.update(_wheels(facts, entries, builds, new))
     changed = [match for match in matches if match.entry.name in new]
     frameworks = dict.fromkeys(filter(None, (wheels.framework_of(match.entry.name) for match in changed)))
@@ -152,6 +153,13 @@ def _package(facts: Facts, entry: Listed, build: Build | None) -> Package:
     return Package(entry.name, version, requires or entry.requires, entry.origin == "index", by_conda)
 
 
+def _pinned_by(packages: Iterable[Package]) -> dict[str, Package]:
+    """Such as PyTorch's triton, where the table of known breaks asks for its version."""
+    wishes = (parse(line) for one in packages for line in one.requires if "==" in line)
+    known = (one for one in wishes if one.name in breaks.distributions() and not wheels.releases(one.name))
+    return {one.name: Package(one.name, one.version) for one in known if pin(one.specifier)}
+
+
 def _wheels(
     facts: Facts, entries: Sequence[Listed], builds: dict[str, Build], new: dict[str, Package]
 ) -> dict[str, Package]:
@@ -160,14 +168,14 @@ def _wheels(
     wanted += [entry.name + entry.specifier for entry in entries if entry.name in new]
     wanted += [line for entry in entries for line in _under_extras(facts, entry, builds.get(entry.name), new)]
     specifiers: dict[str, list[str]] = {}
-    for pin in (parse(line) for line in wanted if line.startswith("nvidia-")):
-        specifiers.setdefault(pin.name, []).append(pin.specifier)
+    for wish in (parse(line) for line in wanted if line.startswith("nvidia-")):
+        specifiers.setdefault(wish.name, []).append(wish.specifier)
     coming = {entry.name: new[entry.name] for entry in entries if entry.name in new and entry.version}
     for name, limits in specifiers.items():
         if name not in coming and not _has(facts, name, limits):
             coming[name] = Package(name, wheels.newest(name, limits))
     cudnns = filter(None, (wheels.release(name, coming[name].version) for name in specifiers if name in coming))
-    indirect = [name_of(pin) for release in cudnns for pin in release.pins]
+    indirect = [name_of(line) for release in cudnns for line in release.pins]
     return {**{name: Package(name) for name in indirect if not facts.package(name)}, **coming}
 
 
@@ -177,7 +185,7 @@ def _under_extras(facts: Facts, entry: Listed, build: Build | None, new: Collect
     if own and entry.name not in new and set(entry.extras) & set(own.extras):
         needed = (need.family for need in facts.needs if need.package == own.name and need.required)
         return [*own.extra_pins, *(libraries.pip_name(family, own.cuda) for family in needed)]
-    return [pin for extra in entry.extras for pin in build.extras.get(extra, ())] if build else []
+    return [line for extra in entry.extras for line in build.extras.get(extra, ())] if build else []
 
 
 def _with_framework(facts: Facts, framework: Framework, build: Build | None, before: Facts) -> Facts:

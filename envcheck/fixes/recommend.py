@@ -13,7 +13,7 @@ from ..facts.software import normalised
 from ..findings import ERROR, NOTE, Action, Draft
 from ..queries import pins
 from ..specifiers import allows, checked, name_of
-from ..tables import breaks, builds, wheels
+from ..tables import builds, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import major, short
@@ -126,7 +126,7 @@ def _releases_beside(facts: Facts, chosen: Sequence[Build], wish: Wish, python: 
             and python in ("", *release.pythons)
         ):
             versions = {one.distribution: one.version for one in (*chosen, release)}
-            if not any(row.fails in ("import", "use") for row in breaks.between(versions, facts.host.system)):
+            if not companions.is_known_to_break(facts, versions):
                 yield release
 
 

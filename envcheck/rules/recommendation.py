@@ -225,7 +225,12 @@ def _passed_over(facts: Facts, wished: Sequence[Wish], chosen: Sequence[Build]) 
             break
         found = dict.fromkeys(choose.objections(build, facts))
         is_newer = not chosen or parts(build.version) > parts(chosen[0].version)
-        if (found or is_newer) and builds.platform(facts.host) in build.systems and sets.is_wished(build, wished):
+        if (
+            build.archs
+            and (found or is_newer)
+            and builds.platform(facts.host) in build.systems
+            and sets.is_wished(build, wished)
+        ):
             why = joined((OBJECTIONS[one.kind](detail=one.detail) for one in found), SEMICOLON)
             alike.setdefault((build.cuda, why if found else _why_not_preferred(build, chosen)), []).append(
                 build.version

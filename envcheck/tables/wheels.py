@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import islice
 from typing import Sequence
 
 from ..specifiers import allows, parse
 from . import builds, frameworks, load
 from .builds import Build
+
+OF_CUDA = ("nvidia-", "cuda-", "triton")  # how the names begin of what a build pins for its CUDA
 
 
 @lru_cache(maxsize=4096)
@@ -67,7 +70,10 @@ def unstated(build: Build) -> list[str]:
 
 
 def requires(build: Build) -> tuple[str, ...]:
-    return (*build.requires, *unstated(build))
+    """Besides NVIDIA's wheels. A vendor's build has those of the default index's, but for what depends on the CUDA."""
+    measured = (one for one in releases(build.distribution) if one.version == build.version and one.requires)
+    alike = (line for one in islice(measured, 1) for line in one.requires if not line.startswith(OF_CUDA))
+    return (*(build.requires or alike), *unstated(build))
 
 
 def plugin_by_extra(framework: str, extra: str) -> tuple[str, bool]:

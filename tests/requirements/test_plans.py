@@ -39,6 +39,8 @@ def planned(name, text, **options):
     ("name", "text", "by_hand", "wanted"),
     [
         ("requirements.txt", "torch>=2.1,<2.5\n", True, ["- torch>=2.1,<2.5  # requirements.txt:1", "+ torch==2.8.0"]),
+        ("requirements.txt", "torch==1.13.1\n", True, ["+ torch==2.8.0"]),
+        ("pyproject.toml", PROJECT.replace("2.6.0", "2.6.0; os_name == 'posix'"), True, ["0 ; os_name == 'posix'\","]),
         ("pyproject.toml", PROJECT, True, ['- "torch==2.6.0",  # pyproject.toml:4', '+ "torch==2.8.0",']),
         (
             "setup.py",
@@ -87,6 +89,16 @@ def test_the_python_stays_within_the_projects_limit():
     facts = facts_of("torch==2.4.1", gpu="5090", python="3.8")
     facts = replace(facts, listing=replace(facts.listing, pythons="!=3.9.*", python_place=".python-version:1"))
     assert judge(facts).plan.steps[0].text == "Use Python 3.10. The project names its Python at .python-version:1."
+
+
+@pytest.mark.parametrize(("release", "gpu", "wanted"), [("0.43.3", "A100", "0.45.5"), ("0.46.1", "V100", "0.47.0")])
+def test_bitsandbytes_moves_alone(release, gpu, wanted):
+    result = judged(f"torch==2.8.0 bitsandbytes=={release}", gpu=gpu)
+    assert (changes(result)[1:], result.plan.verdict) == ([f"+ bitsandbytes=={wanted}"], "pass")
+
+
+def test_bitsandbytes_moves_past_a_release_that_the_new_torch_would_break():
+    assert judged("torch bitsandbytes==0.43.1", gpu="T4", driver="535").plan.verdict == "pass"
 
 
 def test_a_build_that_the_resolver_refused_gives_way_to_the_next():

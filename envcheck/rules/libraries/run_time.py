@@ -7,11 +7,11 @@ from typing import Iterator
 from ...facts import Facts, Need
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes.actions import Expose, Install, InstallSystemPackage, SetVariable
+from ...fixes.builds import for_application
 from ...fixes.steps import fix_of
 from ...queries import editions, states
-from ...specifiers import allows, parse
-from ...tables import builds, libraries, loading, wheels
-from ...tables.versions import major, older, short
+from ...tables import builds, libraries, loading
+from ...tables.versions import major, short
 from ...text import Text, joined
 
 NEEDS_PRELOAD = Rule(
@@ -134,27 +134,12 @@ def check_variants(facts: Facts) -> Iterator[Draft]:
             yield NO_VARIANT.found(
                 package.name,
                 package=package.name,
-                fix=fix_of(facts, unset) if need.via else _release_for_torch(facts, package.name, package.version),
+                fix=fix_of(facts, unset) if need.via else for_application(facts, package.name),
                 title=package.name,
                 version=package.version,
                 name=need.names[0],
                 why=BY_VARIABLE(name=need.via) if need.via else BESIDE_TORCH,
             )
-
-
-def _release_for_torch(facts: Facts, name: str, installed: str) -> Fix | None:
-    """The nearest newer release that has a library for PyTorch's CUDA, else the nearest older one."""
-    torch, (rule, *_) = facts.framework("torch"), loading.rows("variants", name)
-    fitting = [
-        build.version
-        for build in reversed(wheels.releases(name))
-        if torch
-        and loading.chosen_variant(rule, build.version, build.variants, torch.cuda)
-        and all(allows(one.specifier, torch.version) for one in map(parse, build.requires) if one.name == "torch")
-        and short(facts.python.version) in ("", *build.pythons)
-    ]
-    version = next((one for one in fitting if older(installed, one)), "".join(fitting[-1:]))
-    return fix_of(facts, Install((f"{name}=={version}",), reinstall=version == installed)) if version else None
 
 
 def check_compiler_files(facts: Facts) -> Iterator[Draft]:

@@ -102,7 +102,9 @@ def _agreeing(facts: Facts, moving: Package, staying: Package) -> Fix | None:
     later = (
         choose.candidates(facts, name, f">{moving.version.partition('+')[0]}", allow=choose.AS_IT_IS) if name else ()
     )
-    build = next((one for one in later if not pins.clashing((*one.pins, *one.requires), staying.requires)), None)
+    build = next(
+        (one for one in later if not pins.clashing((*one.pins, *wheels.requires(one)), staying.requires)), None
+    )
     return fixes.install_build(facts, build) if build else None
 
 
@@ -117,6 +119,7 @@ def check_unpinned_breaks(facts: Facts) -> Iterator[Draft]:
             continue
         floors = [(name, bounds(side.limits).get(">=")) for side, name in free]
         caps = [f"{name}<{floor}" for name, floor in floors if floor and not row.import_first]
+        caps = [cap for cap in caps if not any(pins.clashing([cap], one.requires) for one in facts.packages)]
         other = name_of(caps[0]) if caps else free[0][1]
         is_known = caps and len(free) == 1 and breaks.newest(other, facts.python.version)
         is_certain = is_known and not any(map(_may_cap_others, listed.entries(facts)))
