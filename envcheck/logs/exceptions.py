@@ -114,7 +114,10 @@ def _is_shadowed(module: str, frames: list[str], message: str) -> bool:
         path for path in [*frames, *re.findall(r"\((?:from ')?([^()']+\.py)", message)] if not INSTALLED.search(path)
     ]
     own_file = any(re.split(r"[/\\]", path)[-1] == f"{module}.py" for path in files)
+    # A folder without an __init__.py imports as a package with nothing in it.
+    own_folder = "'__version__'" in message and any(module in re.split(r"[/\\]", path)[:-1] for path in files)
     # Python itself suspects an import cycle. An installed package has none, unless its import failed before.
     is_half_imported = f"partially initialized module '{module}' has" in message and module != "paddle"
     frames_in_package = any(map(INSTALLED.search, frames))
-    return own_file or f"'{module}' is not a package" in message or (is_half_imported and not frames_in_package)
+    is_module = f"'{module}' is not a package" in message
+    return own_file or own_folder or is_module or (is_half_imported and not frames_in_package)

@@ -39,6 +39,9 @@ def advice(log):
         ("Failed to bind NVLink SHARP (NVLS)\n", "export NCCL_NVLS", "export NCCL_NVLS_ENABLE=0\n", "is in place"),
         (NUMPY, "install 'numpy<2'", "numpy   1.26.4\n", "below 2 already"),
         (XFORMERS, "uninstall -y xformers", "vllm 0.11.0\n", "attention backend"),
+        ("Cannot dlopen some GPU libraries\n", "pip install", "pip install tensorflow[and-cuda]\n", "nvidia/*/lib"),
+        ("AssertionError: Torch not compiled with CUDA enabled\n", "pip install", "Jetson Orin NX\n", "your JetPack"),
+        ("RuntimeError: Couldn't load custom C++ ops\n", "pip install", "JetPack 5.1\n", "from source"),
         (NVCC, "Install such a toolkit", "Cuda compilation tools, release 13.0, V13.0.48\n", "an older compiler ran"),
     ],
 )
@@ -229,3 +232,20 @@ def test_a_reporter_s_own_words_count(log, said):
 
 def test_a_module_that_a_program_only_mentions_is_no_fault():
     assert explain("it failed\nWARNING: No module named 'apex', so it is not used\n").findings == ()
+
+
+def test_a_pod_that_was_never_scheduled_is_not_told_to_look_inside_its_container():
+    said = advice("Limits:\n  nvidia.com/gpu: 1\n0/2 nodes are available: 2 Insufficient nvidia.com/gpu.\n")
+    assert "device plugin" in said
+    assert "run nvidia-smi in it" not in said
+
+
+def test_an_extension_that_lacks_a_dll_is_no_missing_file_of_the_program():
+    error = r"FileNotFoundError: Could not find module 'D:\v\libtorchaudio.pyd' (or one of its dependencies)."
+    assert advice(error).startswith("library-missing")
+
+
+def test_a_folder_with_a_frameworks_name_is_renamed_rather_than_upgraded():
+    log = traceback("/home/me/paddle/demo.py", "AttributeError: module 'paddle' has no attribute '__version__'")
+    assert "Rename your" in advice(log)
+    assert "pip install" not in advice(log)

@@ -60,6 +60,12 @@ OTHER_NVCC = Text(
     "日志中的 CUDA {cuda} 支持 {sm}，说明实际运行的是更旧的编译器。请让 CUDA_HOME 指向该 Toolkit，"
     "把其 bin 目录放到 PATH 最前面，并删除编译缓存。",
 )
+ON_JETSON = Text(
+    "The usual indexes have no GPU build for a Jetson. Take NVIDIA's for your JetPack, and compile its companions, "
+    "such as torchvision, from source.",
+    "常用的软件源没有适用于 Jetson 的 GPU 版本。请使用 NVIDIA 为你的 JetPack 提供的版本，"
+    "并从源码编译 torchvision 等配套软件包。",
+)
 OR_BUILD = Text("Or keep the driver:", "也可以保留现有驱动：")
 
 
@@ -124,6 +130,8 @@ def install(view: LogView, releases: Releases, newest: bool = False) -> Fix:
     framework = view.facts.framework(releases.name)
     if not any(releases.holds(build.version) for build in builds.all_builds(releases.name)):
         return fix_of(view.facts, Install((str(releases),)))
+    if view.has("says-jetson"):
+        return Fix(ON_JETSON)
     on_cpu = Releases(builds.distributions(releases.name)[-1], releases.limits)
     if releases.name == "paddle" and framework and framework.gpu_build is False:
         return install(view, on_cpu)
@@ -133,6 +141,8 @@ def install(view: LogView, releases: Releases, newest: bool = False) -> Fix:
 
 
 def another_build(view: LogView, name: str, is_cpu_build: bool = False) -> Fix:
+    if view.has("says-jetson"):
+        return Fix(ON_JETSON)
     return fixes.another_build(_with_installed(view, name, is_cpu_build), name)
 
 
@@ -211,6 +221,8 @@ def _bfloat16(view: LogView, values: dict[str, Any]) -> Fix:
 
 def _companion(view: LogView, name: str) -> Fix:
     """torchvision, torchaudio and xformers have one release for each of torch's."""
+    if view.has("says-jetson"):
+        return Fix(ON_JETSON)
     facts, torch = view.facts, view.facts.framework("torch")
     if torch and "+" in torch.version:  # the suffix names the index, and a package list may leave it out
         facts = replace(facts, packages=(Package("torch", torch.version), *facts.packages))

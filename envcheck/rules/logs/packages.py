@@ -66,9 +66,9 @@ SHADOWED = Text(
 )
 SHADOWED_FIX = Text(
     "Rename your `{name}.py` or `{name}` folder, and delete the `__pycache__` beside it. If you have none, an earlier "
-    "import failed halfway: restart the kernel or the process, and if the error stays, reinstall `{name}`.",
+    "import failed halfway: restart the kernel or the process, and if the error stays, reinstall the package.",
     "请重命名你的 `{name}.py` 或 `{name}` 目录，并删除旁边的 `__pycache__`。若没有这样的文件，则是先前的导入中途失败："
-    "请重启内核或进程；错误依旧时请重装 `{name}`。",
+    "请重启内核或进程；错误依旧时请重装该软件包。",
 )
 DAMAGED = Text(
     "`{name}` was found as a folder without its `__init__.py`", "找到的 `{name}` 只是一个没有 `__init__.py` 的目录"
