@@ -6,12 +6,13 @@ import re
 from dataclasses import replace
 from typing import Any, Mapping, NamedTuple
 
-from ..facts import Facts, Listing, Remark
+from ..facts import Facts, Listed, Listing, Remark
 from ..fixes import predict
 from ..queries import listed
 from ..requirements.resolver import NoSolution, NotAsked, resolved
 from ..specifiers import allows
-from ..tables import wheels
+from ..tables import projects, wheels
+from ..tables.versions import major, short
 from .judging import Judging
 
 MOST_BUILDS = 4
@@ -38,7 +39,7 @@ class Resolving(NamedTuple):
             return _remarked(facts, Remark("resolver-not-asked", detail=str(reason)))
 
     def _resolved(self, facts: Facts) -> Facts:
-        return predict.of_listing(facts, resolved(facts, _listing(facts), self.addresses, self.timeout))
+        return predict.of_listing(facts, resolved(facts, self.addresses, self.timeout))
 
     def _planned(self, facts: Facts) -> Facts | None:
         """The facts after the plan, if that changes the project. A line that it writes is the project's own."""
@@ -70,22 +71,16 @@ class Resolving(NamedTuple):
         return looser or _remarked(facts, Remark("plan-does-not-resolve", detail=why.short))
 
     def _with_looser_pins(self, facts: Facts, planned: Facts, reason: NoSolution) -> Facts | None:
-        """Frees the lines that uv names, but not the plan's own, and a framework's only if it names no other."""
+        """Loosens the lines that uv names, but not the plan's own, and a framework's only if it names no other."""
         trial, before = planned, set(_listing(facts).entries)
-        movable = {one.name for one in _listing(planned).entries if one.direct and one in before}
+        steps = {one.name: _looser(one) for one in _listing(planned).entries if one.direct and one in before}
         for _ in range(MOST_LOOSENINGS):
-            named = movable & set(re.findall(r"([\w.-]+)(?:\[\S+\])?[=<>!]", str(reason)))
-            named = {name for name in named if not wheels.framework_of(name)} or (
-                named if planned is not facts else set()
-            )
-            if not named:
+            named = {name for name in re.findall(r"([\w.-]+)(?:\[\S+\])?[=<>!]", str(reason)) if steps.get(name)}
+            others = {name for name in named if not wheels.framework_of(name)}
+            free = {name: steps[name].pop(0) for name in (others if others or planned is facts else named)}
+            if not free:
                 return None
-            movable -= named
-            free = (
-                replace(one, specifier="", written=None) if one.name in named else one
-                for one in _listing(trial).entries
-            )
-            trial = _changed(trial, entries=tuple(free))
+            trial = _changed(trial, entries=tuple(free.get(one.name, one) for one in _listing(trial).entries))
             try:
                 return self._with_moves(facts, planned, self._resolved(trial))
             except NoSolution as next_reason:
@@ -104,6 +99,13 @@ class Resolving(NamedTuple):
             if one.direct and one.version and (one.name not in wanted or not allows(wanted[one.name], one.version))
         ]
         return _remarked(facts, *moved)
+
+
+def _looser(entry: Listed) -> list[Listed]:
+    """Within its major version, then any. One that is compiled against a framework could resolve and still not load."""
+    is_bound = projects.brought_by(entry.name, entry.extras)[1] and entry.name not in wheels.built_on()
+    specifiers = [f">={short(entry.version)},<{major(entry.version) + 1}"] * bool(entry.version) + [""]
+    return [] if is_bound else [replace(entry, specifier=one, written=None) for one in specifiers]
 
 
 def _builds(facts: Facts) -> set[str]:

@@ -10,17 +10,20 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
-from typing import Collection, Mapping
+from functools import partial
+from typing import Callable, Collection, Mapping
 
 from ..facts import Facts, Listed, Listing, Remark
+from ..queries.listed import flavour
 from ..specifiers import Requirement
-from ..tables import projects
+from ..tables.projects import UNKNOWN, vendor_of
 from ..tables.versions import parts, short
 from .indexes import from_indexes
 
 MOST_LEFT_OUT = 40
 OUT_OF_REACH = re.compile(r"Wheels are required for `([\w.-]+)`|([\w.-]+) was not found in the package registry")
 NO_NETWORK = re.compile(r"network was disabled|could not be queried|authentication credentials")
+OF_CUDA = ("nvidia-", "cuda-")
 NEVER = "sys_platform == 'never'"
 
 
@@ -36,37 +39,50 @@ class NoSolution(Exception):
         return str(self).partition(" hint: ")[0][:600]
 
 
-def resolved(facts: Facts, listing: Listing, addresses: Mapping[str, str], timeout: float) -> Listing:
-    """Git packages, files, conda's packages and those without a wheel are left out, and stay as they were listed."""
+def resolved(facts: Facts, addresses: Mapping[str, str], timeout: float) -> Listing:
+    """Git packages, files, conda's packages and those without a wheel are left out, and stay as they were listed.
+
+    Only the project's own indexes are asked. For a build from another, such as one that a plan adds, the default
+    index's build of that release stands in. Paddle's have none, and are left out.
+    """
+    listing = facts.listing or Listing()
+    own = replace(listing, indexes=tuple(index for index in listing.indexes if index.name in addresses))
+    served = {"", *(index.flavour for index in own.indexes if index.option != "source")}
     wishes = {one.name: one for one in map(_as_written, listing.entries) if one.direct}
-    left_out = {name for name, one in wishes.items() if one.origin != "index" or one.tags}
-    listing = replace(listing, indexes=tuple(replace(one, name=one.name or one.address) for one in listing.indexes))
-    addresses = {index.name: index.address or addresses[index.name] for index in listing.indexes}
+    unserved = {name for name, one in wishes.items() if not one.source and served.isdisjoint([flavour(one), UNKNOWN])}
+    stand_ins = {name for name in unserved if vendor_of(name) == "torch"}
+    by_conda = {name for name, one in wishes.items() if one.origin == "conda"}
+    left_out = {name for name, one in wishes.items() if one.origin != "index" or one.tags} | (unserved - stand_ins)
+    asked = [
+        replace(one, specifier=one.specifier.partition("+")[0]) if one.name in stand_ins else one
+        for one in wishes.values()
+    ]
+    pins = _pins(facts, partial(_pyproject, own, asked, left_out, addresses), left_out, timeout)
+    entries = dict(wishes)
+    for name, version in pins.items():
+        if name not in stand_ins and not (stand_ins and name.startswith(OF_CUDA) and name not in wishes):
+            wish = wishes.get(name) or Listed(name, file=listing.file, direct=False)
+            entry = replace(wish, specifier=f"=={version}", written=wish.specifier if wish.direct else None)
+            # PyTorch's versions tell their flavour.
+            is_torchs = vendor_of(name) == "torch"
+            entries[name] = replace(entry, flavour="") if is_torchs else from_indexes(entry, own.indexes, addresses)
+    named = sorted(left_out - by_conda)
+    entries.update((name, Listed(name, file=listing.file, direct=False)) for name in named if name not in wishes)
+    remarks = (*listing.remarks, *(Remark("left-out-of-resolution", name) for name in named))
+    return replace(listing, entries=tuple(entries.values()), complete=not (left_out or stand_ins), remarks=remarks)
+
+
+def _pins(facts: Facts, pyproject: Callable[[], str], left_out: set[str], timeout: float) -> dict[str, str]:
+    """uv names one package without a wheel at a time. Each is added to `left_out`, and it is asked again."""
     for _ in range(MOST_LEFT_OUT):
         try:
-            pins = _compiled(_pyproject(listing, wishes.values(), left_out, addresses), facts, timeout)
-            break
+            return _compiled(pyproject(), facts, timeout)
         except NoSolution as reason:
             names = {"".join(match) for match in OUT_OF_REACH.findall(str(reason))} - left_out
             if not names:
                 raise
             left_out |= names
-    else:
-        raise NotAsked(f"over {MOST_LEFT_OUT} packages have no wheel for this Python")
-    entries = dict(wishes)
-    for name, version in pins.items():
-        wish = wishes.get(name) or Listed(name, file=listing.file, direct=False)
-        entry = replace(wish, specifier=f"=={version}", written=wish.specifier if wish.direct else None)
-        is_told_by_version = projects.vendor_of(name) == "torch"
-        entries[name] = (
-            replace(entry, flavour="") if is_told_by_version else from_indexes(entry, listing.indexes, addresses)
-        )
-    named = sorted(name for name in left_out if name not in wishes or wishes[name].origin != "conda")
-    entries.update((name, Listed(name, file=listing.file, direct=False)) for name in named if name not in wishes)
-    remarks = [Remark("left-out-of-resolution", name) for name in named]
-    return replace(
-        listing, entries=tuple(entries.values()), complete=not left_out, remarks=(*listing.remarks, *remarks)
-    )
+    raise NotAsked(f"over {MOST_LEFT_OUT} packages have no wheel for this Python")
 
 
 def _as_written(entry: Listed) -> Listed:

@@ -108,6 +108,15 @@ def test_a_projects_own_sources_are_asked(resolving, tmp_path):
     assert (result.verdict, result.facts.framework("torch").version) == ("pass", "2.8.0+cu126")
 
 
+def test_a_plan_with_a_vendors_build_is_resolved_without_asking_the_vendor(resolving):
+    result = resolving("torch==2.8.0 detector", gpu="P100")
+    assert (planned(result)["torch"], result.plan.verdict, codes(result)) == (
+        "2.8.0+cu126",
+        "pass",
+        ["torch-arch-missing"],
+    )
+
+
 def test_without_uv_or_an_index_it_says_so_and_claims_no_pass(resolving, monkeypatch, tmp_path):
     monkeypatch.setenv("UV_DEFAULT_INDEX", "http://me:secret@127.0.0.1:9/simple")
     monkeypatch.setenv("UV_HTTP_RETRIES", "0")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Iterator
 
 from ...facts import Facts, Listing
-from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
+from ...findings import ERROR, NOTE, WARNING, Draft, Manual, Rule
 from ...fixes.actions import Install
 from ...fixes.steps import fix_of
 from ...queries import listed, ranges
@@ -216,7 +216,7 @@ _REMARKS = (
             "没有任何版本组合能满足这些依赖。uv 的说明：{detail}",
         ),
         Text("Loosen one of the pins that it names.", "请放宽其中提到的某个版本限制。"),
-        Text("The install would fail.", "安装会失败。"),
+        Text("The install would fail, as the requirements contradict each other.", "各项依赖相互矛盾，安装会失败。"),
     ),
     Rule(
         "plan-does-not-resolve",
@@ -251,8 +251,8 @@ HOLDS_BACK = Rule(
     "python-package",
     ERROR,
     Text(
-        "{name} has to move too, or the changed project does not resolve",
-        "{name} 也必须一起调整，否则修改后的项目无法解析",
+        "for the project to resolve and pass, these have to change too: {names}",
+        "要让项目能够解析并通过检查，还必须调整：{names}",
     ),
     Text("Change its pin.", "请修改它的版本。"),
     Text("--resolve found the release that goes with the new build.", "--resolve 找到了与新构建兼容的版本。"),
@@ -322,16 +322,20 @@ def check_only_index(facts: Facts) -> Iterator[Draft]:
 
 def check_remarks(facts: Facts) -> Iterator[Draft]:
     listing = facts.listing or Listing()
-    for remark in listing.remarks:
-        entry = listing.entry(remark.name)
-        if remark.kind in REMARKS:
-            yield REMARKS[remark.kind].found(remark.name or remark.detail, name=remark.name, detail=remark.detail)
-        elif remark.kind == HOLDS_BACK.code and (not entry or entry.version != remark.detail):
-            moving = fix_of(facts, Install((f"{remark.name}=={remark.detail}",)))
-            yield HOLDS_BACK.found(remark.name, fix=Fix(moving), name=remark.name)
+    for remark in (remark for remark in listing.remarks if remark.kind in REMARKS):
+        yield REMARKS[remark.kind].found(remark.name or remark.detail, name=remark.name, detail=remark.detail)
+    moves = {remark.name: remark.detail for remark in listing.remarks if remark.kind == HOLDS_BACK.code}
+    pins = tuple(f"{name}=={version}" for name, version in moves.items() if not _has(listing, name, version))
+    if pins:
+        yield HOLDS_BACK.found(name_of(pins[0]), fix=fix_of(facts, Install(pins)), names=_some([*map(name_of, pins)]))
     left_out = [remark.name for remark in listing.remarks if remark.kind == LEFT_OUT.code]
     if left_out:
         yield LEFT_OUT.found(left_out[0], names=_some(left_out, 40))
+
+
+def _has(listing: Listing, name: str, version: str) -> bool:
+    entry = listing.entry(name)
+    return entry is not None and entry.version == version
 
 
 def _some(names: list[str], most: int = 4) -> str:
