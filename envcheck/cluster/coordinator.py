@@ -12,7 +12,7 @@ from typing import Iterable, Mapping
 from ..facts.cluster import Launch, Node, Rank
 from ..queries import cluster
 from .member import MEETING, ports
-from .wire import BROKEN, SMALL, Connection, Deadline, Hello, Key, Listener, Reply, Request, Target
+from .wire import BROKEN, SMALL, Connection, Deadline, Hello, Key, Listener, Reply, Request, Target, within
 
 MEETING_SHARE = 2 / 3  # of the time that is left
 QUIET_SECONDS = 3  # the wait for more of the same: ranks, once enough have come, or failures of an all-reduce
@@ -107,7 +107,7 @@ class Coordinator:
         async def one(peer: Peer) -> None:
             peer.connection.send(replace(requests[peer], milliseconds=int(seconds * 1000)))
             try:
-                replies[peer] = await asyncio.wait_for(peer.connection.receive(Reply), patience)
+                replies[peer] = await within(peer.connection.receive(Reply), patience)
                 if replies[peer].failure and not stopping:  # the others would only wait for it
                     stopping.append(asyncio.get_running_loop().call_later(QUIET_SECONDS, stop))
             except asyncio.TimeoutError:

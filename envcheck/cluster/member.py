@@ -29,6 +29,7 @@ from .wire import (
     Request,
     Target,
     in_thread,
+    within,
 )
 
 MEETING = "meeting"  # the identity of rank 0's listener
@@ -85,7 +86,7 @@ class Member:
                 patience, pause = min(patience * 1.3, wire.GREETING_SECONDS), min(pause * 1.5, 1)
 
         with contextlib.suppress(asyncio.TimeoutError):
-            return await asyncio.wait_for(attempts(), seconds)
+            return await within(attempts(), seconds)
         return None
 
     @property
@@ -105,7 +106,7 @@ class Member:
     async def follow(self, connection: Connection) -> int | None:
         """The job's exit status, or None if rank 0 ended or hung before it gave one."""
         try:
-            return await asyncio.wait_for(self._answer_all(connection), self.deadline.left)
+            return await within(self._answer_all(connection), self.deadline.left)
         except asyncio.TimeoutError:
             return None
         finally:
@@ -153,7 +154,7 @@ class Member:
         self.greeted.add(target)
         try:
             connection.writer.write(PAYLOAD)
-            echo = await asyncio.wait_for(connection.reader.readexactly(len(PAYLOAD)), max(deadline.left, seconds / 4))
+            echo = await within(connection.reader.readexactly(len(PAYLOAD)), max(deadline.left, seconds / 4))
         except BROKEN:
             return "stalled"
         finally:

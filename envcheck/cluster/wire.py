@@ -154,8 +154,8 @@ class Listener:
         if sum(map(len, self._callers.values())) > self._most:  # a flood pushes out only its own connections
             max(self._callers.values(), key=len).pop(0).close()
         with contextlib.suppress(*BROKEN, asyncio.CancelledError):
-            if await asyncio.wait_for(self._greet(connection), GREETING_SECONDS):
-                is_kept = await asyncio.wait_for(self.serve(connection), GREETING_SECONDS)
+            if await within(self._greet(connection), GREETING_SECONDS):
+                is_kept = await within(self.serve(connection), GREETING_SECONDS)
         others = [other for other in self._callers.pop(address, ()) if other is not connection]
         self._callers.update({address: others} if others else {})
         if not is_kept:
@@ -183,7 +183,7 @@ async def dial(key: Key, target: Target, seconds: float, segment: int = 0) -> Co
             continue
         failure = "stranger"
         try:
-            failure = await asyncio.wait_for(_answer_greeting(connection, key, target.identity), seconds)
+            failure = await within(_answer_greeting(connection, key, target.identity), seconds)
         except BROKEN:
             pass
         finally:
@@ -202,7 +202,7 @@ async def _connect(address: str, target: Target, seconds: float, segment: int) -
         if segment:
             plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment)
         place = (address, target.port, 0, target.scope) if is_ipv6 else (address, target.port)
-        await asyncio.wait_for(asyncio.get_running_loop().sock_connect(plain, place), seconds)
+        await within(asyncio.get_running_loop().sock_connect(plain, place), seconds)
         return Connection(*await asyncio.open_connection(sock=plain.dup()))
 
 
@@ -218,9 +218,7 @@ async def _answer_greeting(connection: Connection, key: Key, identity: str) -> s
 async def resolve(host: str, seconds: float) -> List[str]:
     """No address, if the name is unknown or the name server is too slow."""
     with contextlib.suppress(*BROKEN):
-        return addresses_of(host, socket.AI_NUMERICHOST) or await asyncio.wait_for(
-            in_thread(addresses_of, host), seconds
-        )
+        return addresses_of(host, socket.AI_NUMERICHOST) or await within(in_thread(addresses_of, host), seconds)
     return []
 
 
@@ -230,6 +228,19 @@ def addresses_of(host: str, flags: int = 0) -> List[str]:
     except (OSError, ValueError):
         return []
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+async def within(work: Awaitable[Message], seconds: float) -> Message:
+    """As asyncio.wait_for, which before Python 3.12 can swallow a cancellation, and then waits for ever."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.wait([task], timeout=seconds)
+    finally:
+        is_late = task.cancel()
+        task.add_done_callback(lambda task: task.cancelled() or task.exception())  # or asyncio would log it
+    if is_late:
+        raise asyncio.TimeoutError
+    return task.result()
 
 
 def in_thread(action: Callable[..., Message], *arguments: Any) -> "asyncio.Future[Message]":

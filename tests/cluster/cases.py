@@ -146,13 +146,15 @@ CASES = {
             "NCCL_SOCKET_IFNAME",
             severity="warning",
         ),
+    ],
+    "address-families-differ": [
         Case(
             job(odd={"gloo_on": "2001:db8::1"}),
             job(every={"gloo_on": "2001:db8::1"}),
             LAST,
             "GLOO_SOCKET_IFNAME",
             severity="warning",
-            says="cannot mix",
+            says="export GLOO_SOCKET_IFNAME=eth0",
         ),
     ],
     "name-on-loopback": [

@@ -139,6 +139,21 @@ def test_a_false_rank_0_gets_nothing_sent_to_a_third_party_nothing_run_and_no_si
     assert (received, replies[0].states, replies[1].failure.steps[0].status) == ([b""], ("stranger",), "skipped")
 
 
+def test_a_timeout_is_kept_even_if_it_meets_the_end_of_an_inner_one():
+    async def retry():
+        for _ in range(10_000):
+            with contextlib.suppress(OSError):
+                await wire.within(fail(), PATIENT)
+        return "outlived its timeout"
+
+    async def fail():
+        raise OSError
+
+    for turns in range(8):
+        with pytest.raises(asyncio.TimeoutError):
+            together(wire.within(retry(), turns / 10_000))
+
+
 def framed(data):
     return len(data).to_bytes(4, "big") + data
 

@@ -11,7 +11,7 @@ from ...fixes import shell
 from ...queries.cluster import is_loopback, usual
 from ...text import Text, Words, listed
 from .blame import blamed, cluster_of, exports, fault
-from .paths import Paths
+from .paths import Paths, first_of
 
 TRIED = Text(
     "Set this on every node, before the job. The addresses that it chooses were tried, and work:",
@@ -62,9 +62,14 @@ ON_LOOPBACK = fault(
         "NCCL 不使用该名称。",
     ),
 )
-FAMILIES = Text(
-    "Gloo offers IPv{version} on {nodes} but not on the others, and cannot mix IPv4 with IPv6",
-    "Gloo 在 {nodes} 上使用 IPv{version}，与其他节点不同，而它不能混用 IPv4 和 IPv6",
+FAMILIES = fault(
+    "address-families-differ",
+    Text(
+        "Gloo offers IPv4 on some nodes and IPv6 on others; the odd ones are {nodes}",
+        "Gloo 在部分节点上使用 IPv4，在其他节点上使用 IPv6；与多数不同的是 {nodes}",
+    ),
+    Text("Give every host's name an address of the same family.", "请让所有主机的名称都解析到同一协议族的地址。"),
+    Text("Gloo cannot connect an IPv4 address to an IPv6 one.", "Gloo 无法在 IPv4 地址与 IPv6 地址之间建立连接。"),
 )
 Faulty = Sequence["tuple[Node, Offer]"]
 
@@ -103,9 +108,9 @@ def check_address_families(facts: Facts) -> Iterator[Draft]:
     offers = [(node, offer) for node, offer in offers if not is_loopback(offer.address)]
     is_ipv6 = offers and usual(":" in offer.address for _, offer in offers)
     if odd := [(node, offer) for node, offer in offers if (":" in offer.address) != is_ipv6]:
-        lines: list[Words] = [f"{node.name}: {offer.address}" for node, offer in odd[:1]]
-        draft = _found(WRONG_INTERFACE, paths, odd, lines, {} if is_ipv6 else paths.cures(odd))
-        yield draft._replace(message=FAMILIES(nodes=draft.subject, version=4 if is_ipv6 else 6))
+        cures = paths.cures((node, Offer("Gloo", "GLOO_SOCKET_IFNAME")) for node, _ in offers)
+        families = {":" in first_of(paths.nodes[name], *cure.values()).address for name, cure in cures.items()}
+        yield _found(FAMILIES, paths, odd, [odd[0][1].address], cures if len(families) == 1 else {})
 
 
 def _found(

@@ -89,7 +89,7 @@ class Paths:
         return cures
 
 
-def _first_of(node: Node, interface: str) -> Address:
+def first_of(node: Node, interface: str) -> Address:
     return next(one for one in node.addresses if one.interface == interface)
 
 
@@ -100,7 +100,7 @@ def _for_nccl(node: Node, offer: Offer, working: list[Address]) -> dict[str, str
     kept = [one for one in working if one.address in offered and (":" in one.address) == is_ipv6] or working[:1]
     cure = {"NCCL_SOCKET_IFNAME": "=" + ",".join(one.interface for one in kept)}
     family = "AF_INET6" if is_ipv6 else "AF_INET"
-    is_first = all(one == _first_of(node, one.interface) for one in kept)
+    is_first = all(one == first_of(node, one.interface) for one in kept)
     if node.variables.get("NCCL_SOCKET_FAMILY", family if is_first else "") != family:
         cure["NCCL_SOCKET_FAMILY"] = family
     return {**cure, "NCCL_COMM_ID": ""} if offer.setting == "NCCL_COMM_ID" else cure
@@ -109,7 +109,7 @@ def _for_nccl(node: Node, offer: Offer, working: list[Address]) -> dict[str, str
 def _for_others(node: Node, offer: Offer, working: list[Address]) -> dict[str, str]:
     """Gloo takes an interface's first address. Paddle's launcher takes no IPv6."""
     for one in working:
-        if offer.user == "Gloo" and one == _first_of(node, one.interface):
+        if offer.user == "Gloo" and one == first_of(node, one.interface):
             return {"GLOO_SOCKET_IFNAME": one.interface}
         if offer.user == "launcher" and not (offer.setting == "POD_IP" and ":" in one.address):
             return {"POD_IP" if offer.setting == "POD_IP" else "PET_LOCAL_ADDR": one.address}
