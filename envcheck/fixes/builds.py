@@ -173,7 +173,9 @@ def _with_extra(facts: Facts, install: InstallBuild, build: Build) -> InstallBui
     if not framework or (listed.asks_for_system(facts) if facts.listing else is_served):
         return install
     extra = extras.install_extra(later, framework)
-    usable = facts.listing or extras.can_use(later, framework)
+    others = (one for one in later.packages if one.name not in (framework.distribution, build.distribution))
+    clashes = (pins.clashing(build.all_pins, one.requires) for one in others if one.requires)
+    usable = not any(clashes) if facts.listing else extras.can_use(later, framework)
     return replace(install, requirements=extra.requirements, what=extra.what) if usable else install
 
 

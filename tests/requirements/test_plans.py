@@ -101,6 +101,11 @@ def test_bitsandbytes_moves_past_a_release_that_the_new_torch_would_break():
     assert judged("torch bitsandbytes==0.43.1", gpu="T4", driver="535").plan.verdict == "pass"
 
 
+def test_an_extra_whose_pins_clash_with_another_framework_is_an_error_and_is_not_planned():
+    assert "requirements-conflict" in codes(judged("torch==2.8.0 tensorflow[and-cuda]==2.22.0"))
+    assert "and-cuda" not in "".join(changes(judged("torch==2.0.1 tensorflow==2.12.1", gpu="5090", python="3.10")))
+
+
 def test_a_build_that_the_resolver_refused_gives_way_to_the_next():
     facts = facts_of("torch==2.4.1", gpu="5090")
     facts = replace(facts, listing=replace(facts.listing, refused=("torch==2.8.0+cu128",)))

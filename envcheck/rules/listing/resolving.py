@@ -68,11 +68,19 @@ def check_conflicts(facts: Facts) -> Iterator[Draft]:
         for name in pins.clashing(own, [name + lines[name].specifier for name in map(name_of, own)]):
             wanted = _wish(package, name)
             yield _conflict(package, wanted, THE_LIST, name + lines[name].specifier, fix_of(facts, Install((wanted,))))
-    for first, second in combinations(packages, 2):
+    for pair in combinations(packages, 2):
+        first, second = (_with_extras(facts, package) for package in pair)
+        of_both_builds = pins.clashing(pair[0].requires, pair[1].requires)
         disputed = [name for name in pins.clashing(first.requires, second.requires) if name not in names]
-        for name in [name for name in disputed if not name.startswith("nvidia-")][:1]:
+        for name in [name for name in disputed if not (name.startswith("nvidia-") and name in of_both_builds)][:1]:
             fix = _agreeing(facts, first, second) or _agreeing(facts, second, first)
             yield _conflict(first, _wish(first, name), ANOTHER(package=_named(second)), _wish(second, name), fix)
+
+
+def _with_extras(facts: Facts, package: Package) -> Package:
+    match = next(one for one in listed.matches(facts) if one.entry.name == package.name)
+    pinned = (line for extra in match.entry.extras for line in match.build.extras.get(extra, ())) if match.build else ()
+    return replace(package, requires=(*package.requires, *pinned))
 
 
 def _wish(package: Package, name: str) -> str:
@@ -103,7 +111,7 @@ def _agreeing(facts: Facts, moving: Package, staying: Package) -> Fix | None:
         choose.candidates(facts, name, f">{moving.version.partition('+')[0]}", allow=choose.AS_IT_IS) if name else ()
     )
     build = next(
-        (one for one in later if not pins.clashing((*one.pins, *wheels.requires(one)), staying.requires)), None
+        (one for one in later if not pins.clashing((*one.all_pins, *wheels.requires(one)), staying.requires)), None
     )
     return fixes.install_build(facts, build) if build else None
 
