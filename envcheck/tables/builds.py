@@ -178,7 +178,8 @@ def known(framework: Framework, system: str = "") -> Build | None:
     cuda = short(framework.cuda) or cuda_of_version(framework.version)[0]
     # A bare version means the default flavour only as pip shows it: the framework itself never prints a suffix.
     is_bare = not cuda and framework.distribution == distributions(framework.name)[0]
-    for build in all_builds(framework.name):
+    # Without a system, the build for Linux: one for Windows may have code for other cards.
+    for build in sorted(all_builds(framework.name), key=lambda build: "linux" not in build.systems):
         if parts(build.version) == parts(framework.version) and (not system or system in build.systems):
             has_suffixes = load(f"builds/{framework.name}").get("flavour_in_version")
             if build.cuda == cuda or (is_bare and has_suffixes and not build.flavour):

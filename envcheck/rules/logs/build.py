@@ -80,7 +80,7 @@ def _build_for_card(view: LogView, name: str) -> Fix | None:
 
 def _fails_for_lack_of_code(view: LogView) -> list[Draft]:
     """Paddle does not check most launches, so a kernel that it lacks leaves its output empty and raises nothing."""
-    card, possible = view.gpu, view.possible_builds
+    card, possible = view.gpu, [build for build in view.possible_builds if build.archs]
     details: dict[str, Any] = {"card": view.card, "explained_by": ["arch-not-built"]}
     silent = view.has("cpu-works") and view.has("wrong-results") and not view.has("raised", "crash", "gpu-call-failed")
     details["confidence"] = LIKELY if silent else POSSIBLE
