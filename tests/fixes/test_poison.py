@@ -23,10 +23,10 @@ foreach ($case in [Console]::In.ReadToEnd() | ConvertFrom-Json) {
 """
 
 
-def rendered(root, syntaxes, each, seed):
+def rendered(root, sources, syntaxes, each, seed):
     """For each syntax: the lines that hold poison, each with the place that it came from."""
     lines = {syntax: {} for syntax in syntaxes}
-    for place, facts in poison.cases(root, each, seed):
+    for place, facts in poison.cases(root, sources, each, seed):
         for syntax in syntaxes:
             lines[syntax].update(dict.fromkeys(poison.lines_of(facts, syntax), place))
     return lines
@@ -49,12 +49,13 @@ def assert_stayed_text(words):
 
 
 def test_in_sh(tmp_path):
-    assert_harmless_in_sh(tmp_path, rendered(tmp_path, ["sh"], 1, seed=1)["sh"])
+    assert_harmless_in_sh(tmp_path, rendered(tmp_path, [poison.failures], ["sh"], 1, seed=1)["sh"])
 
 
 @pytest.mark.real
 def test_in_every_syntax_with_more_cases(tmp_path):
-    lines = rendered(tmp_path, ["sh", "powershell", "cmd", "dockerfile"], 5, seed=2)
+    sources = [poison.environments, poison.lists, poison.clusters, poison.logs]
+    lines = rendered(tmp_path, sources, ["sh", "powershell", "cmd", "dockerfile"], 6, seed=2)
     assert_harmless_in_sh(tmp_path, lines["sh"])
 
     assert [line for line in lines["dockerfile"] if not line.startswith(("# ", "RUN ", " && ", "ENV ", "USER "))] == []

@@ -151,7 +151,7 @@ def _place(facts: Facts) -> str:
 
 def _export(setting: str, value: str) -> Manual:
     """The launchers' options are left to the user."""
-    return Manual(*[f"export {setting}={shell.quote(value)}"] * setting.startswith("MASTER_"))
+    return Manual(*[f"export {setting}={shell.quote(value)}"] * (setting in ("MASTER_ADDR", "MASTER_PORT")))
 
 
 def check_master(facts: Facts) -> Iterator[Draft]:

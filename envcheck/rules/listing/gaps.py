@@ -12,6 +12,7 @@ from ...fixes import builds as fixes
 from ...fixes.supply import wanted_suffix
 from ...queries import listed, support
 from ...queries.listed import Match
+from ...specifiers import name_of
 from ...tables import builds, libraries, wheels
 from ...tables.versions import short
 from ...text import Text, joined
@@ -193,7 +194,9 @@ def _gap(facts: Facts, match: Match) -> Draft:
         index = [f"--extra-index-url {one.pip_arguments.split()[-1]}" for one in own][:1]
         return NOT_CATALOGUED.found(entry.name, message=NO_FLAVOUR, fix=Fix(NAME_INDEX, Manual(*index)), **common)
     fetching = (
-        [] if match.gap == "file" else [f"pip download --no-deps --dest wheels {entry.name}{_pin(entry.version)}"]
+        []
+        if match.gap == "file"
+        else [f"pip download --no-deps --dest wheels {name_of(entry.name)}{_pin(entry.version)}"]
     )
     commands = [*fetching, f"envcheck inspect {'wheels' if fetching else 'WHEEL'} {_targets(facts, False)}".strip()]
     return NOT_CATALOGUED.found(
@@ -208,30 +211,26 @@ def _pin(version: str) -> str:
 def _targets(facts: Facts, with_system: bool = True) -> str:
     """The options that name the same machine."""
     cards = ",".join(dict.fromkeys(re.sub(r"[^\w.-]", "", gpu.name) or gpu.id for gpu in facts.visible_gpus))
-    options = [f"--target-gpu {cards}"] * bool(cards) + [f"--target-driver {facts.driver.version}"] * bool(
-        facts.driver.version
-    )
-    system = [
-        f"--target-python {short(facts.python.version)}",
-        *["--target-os windows"] * (facts.host.system == "windows"),
-    ]
-    return " ".join(options + system * with_system)
+    options = {"gpu": cards, "driver": facts.driver.version}
+    if with_system:
+        options.update(python=short(facts.python.version), os="windows" * (facts.host.system == "windows"))
+    return " ".join(f"--target-{name} {value}" for name, value in options.items() if re.fullmatch(r"\w[\w.,-]*", value))
 
 
 def _resolving(facts: Facts) -> Manual:
     file = facts.listing.file if facts.listing else ""
-    shown = file if re.fullmatch(r"[\w./\\:-]+", file) else "FILE"
+    shown = file if re.fullmatch(r"[\w./][\w./\\:-]*", file) else "FILE"
     return Manual(f"envcheck --requirements {shown} --resolve {_targets(facts)}")
 
 
 def check_index_named(facts: Facts) -> Iterator[Draft]:
-    listing = facts.listing or Listing()
+    listing, system = facts.listing or Listing(), "windows" if facts.host.system == "windows" else "linux"
     for entry, build, *_ in listed.matches(facts) if listing.kept and listing.format == "pip" else ():
         has_suffix = build and entry.version != build.version and entry.direct and not entry.tags
         if build and has_suffix and all(index.framework != build.framework for index in listing.indexes):
             vendors = (one for one in wheels.releases(entry.name) if one.flavour == build.flavour and one.pip_arguments)
             for option, address in [one.pip_arguments.split() for one in vendors][:1]:
-                line = f"{'-f' if option == '-f' else '--extra-index-url'} {address.format(system=facts.host.system)}"
+                line = f"{'-f' if option == '-f' else '--extra-index-url'} {address.format(system=system)}"
                 yield INDEX_NOT_NAMED.found(entry.name, fix=Manual(line), name=f"{entry.name} {entry.version}")
 
 

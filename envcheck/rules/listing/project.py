@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any, Iterator
 
@@ -14,6 +15,12 @@ from ...specifiers import accepts_python, name_of
 from ...tables import projects, wheels
 from ...text import Text, joined
 
+# A way in a saved report is a stranger's text, so it is offered only if it has the form of one of ours.
+WAY = re.compile(
+    r'(uv sync|(poetry|pdm|pixi|pipenv) install|pip install (\.|"\.\[[\w,.-]+\]")'
+    r"|((uv )?pip install -r|conda env create -f) \w[\w./\\-]*)"
+    r"( --dev| --(no-)?(extras?|group|with|environment) \w[\w.-]*)*"
+)
 WAYS = Rule(
     "ways-of-installing",
     "python-package",
@@ -269,7 +276,7 @@ def check_ways(facts: Facts) -> Iterator[Draft]:
             yield OTHER_WAY_FAILS.found(way.command, codes=", ".join(way.codes), **row)
         else:
             yield WAYS.found(way.command, verdict=JUDGED if way is first else VERDICTS.get(way.verdict, ""), **row)
-    passing = [way for way in others if way.verdict == "pass" and way.can_replace]
+    passing = [way for way in others if way.verdict == "pass" and way.can_replace and WAY.fullmatch(way.command)]
     # For an extra that fails, another extra is the nearer choice.
     working = min(passing, key=lambda way: (" --" in way.command) != (" --" in first.command), default=None)
     if working and first.verdict == "fail":

@@ -10,6 +10,7 @@ from ...findings import ERROR, WARNING, Draft, Manual, Rule
 from ...fixes import builds as fixes
 from ...fixes import shell
 from ...queries import imports, states
+from ...specifiers import name_of
 from ...tables import builds
 from ...text import Text, Words
 from ..libraries.import_causes import cause_of
@@ -115,7 +116,7 @@ def check_imports(facts: Facts) -> Iterator[Draft]:
         known = [*IMPORT_CAUSES.get(cause, ()), "editions-overlap", "module-shadowed", "package-damaged"]
         known += [code for pattern, code in IMPORT_WORDS.items() if re.search(pattern, text, re.IGNORECASE)]
         found = cause_of(facts, run)
-        by_hand = Manual(shell.pip(facts, "check"), f'{shell.python(facts)} -c "import {framework.name}"')
+        by_hand = Manual(shell.pip(facts, "check"), f'{shell.python(facts)} -c "import {name_of(framework.name)}"')
         yield IMPORT_FAILED.found(
             framework.name,
             package=framework.name,

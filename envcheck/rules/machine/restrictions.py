@@ -56,7 +56,9 @@ NOT_STARTED = Rule(
 
 def check_limits(facts: Facts) -> Iterator[Draft]:
     limits = ", ".join(f"ulimit {letter} {limit}" for letter, limit in facts.host.limits.items())
-    raised = Manual(*(f'ulimit -S {letter} "$(ulimit -H {letter})"' for letter in facts.host.limits))
+    raised = Manual(
+        *(f'ulimit -S {letter} "$(ulimit -H {letter})"' for letter in ("-v", "-u", "-n") if letter in facts.host.limits)
+    )
     for run in facts.runs:
         if states.not_started(run.failure):
             fix = Fix(RAISE, raised) if limits else None
@@ -95,7 +97,7 @@ def check_permissions(facts: Facts) -> Iterator[Draft]:
         return
     # Whatever was installed under the same umask is unreadable too, so the command covers all of site-packages.
     places = dict.fromkeys(re.sub(r"(?<=-packages)/.*", "", path) for path in paths)
-    chmod = " ".join(["chmod -R a+rX", *(shell.quote(place, facts.host) for place in places)])
+    chmod = " ".join(["chmod -R a+rX", *(shell.quote(shell.path(place), facts.host) for place in places)])
     draft = NOT_READABLE.found(
         "Python",
         severity=ERROR if facts.python.site in paths else "",

@@ -9,6 +9,7 @@ from ...findings import ERROR, GPUS, WARNING, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.actions import Install
 from ...queries import states
+from ...specifiers import name_of
 from ...tables import builds
 from ...text import Text
 from ..driver.access import service_fault
@@ -137,9 +138,9 @@ def check_slow_starts(facts: Facts) -> Iterator[Draft]:
 
 def _with_more_time(facts: Facts) -> str:
     """The command that repeats this check with a longer --timeout."""
-    words = ["--python", facts.python.executable] if facts.python.executable else []
+    words = ["--python", shell.interpreter(facts)] if facts.python.executable else []
     named = dict.fromkeys(run.package for run in facts.runs if run.package and not facts.package(run.package))
-    words += [word for module in named for word in ("--import", module)]
+    words += [word for module in named for word in ("--import", name_of(module))]
     words += ["--deep"] * facts.deep
     words += ["--expect-gpus", str(facts.expect_gpus)] if facts.expect_gpus is not None else []
     if facts.for_targets:
