@@ -77,7 +77,8 @@ class Manual(Action):
         object.__setattr__(self, "lines", lines)
 
     def commands(self, facts: Facts) -> list[str]:
-        return list(self.lines)
+        """Each stays one line, so that a comment among them cannot end early."""
+        return ["".join(one if one.isprintable() else "?" for one in line) for line in self.lines]
 
 
 class Fix:
