@@ -78,6 +78,7 @@ def bounds(specifier: str) -> dict[str, str]:
     return {limit[: len(limit) - len(version)]: version for limit, version in versions}
 
 
+@lru_cache(maxsize=4096)
 def pin(specifier: str) -> str:
     """Empty unless it names one version."""
     limits = bounds(specifier)

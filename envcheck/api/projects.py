@@ -79,15 +79,16 @@ def _options(ways: Sequence[Installation], bare: Facts, is_python_given: bool) -
 
 
 def _read(installation: Installation, bare: Facts, is_python_given: bool) -> Option:
-    """A project that names no Python is taken to be for the nearest one that its frameworks have wheels for."""
+    """A project that names no Python is taken to be for the nearest one that its GPU packages have wheels for."""
     target = Target(bare.python.version, bare.host.system, bare.host.machine)
     listing, python = installation.listing(target, is_python_given)
     facts = replace(bare, python=Python(version=python), listing=listing)
     matches = listed.matches(facts) if listing.python_assumed else ()
-    builds = (one.build for one in matches if one.build and wheels.framework_of(one.entry.name))
+    builds = [one.build for one in matches if one.build and one.entry.origin != "conda"]
     lacking = next((build for build in builds if short(python) not in build.pythons), None)
     if lacking:
-        own, python = short(python), nearest_python(lacking.pythons, python, listing.pythons)
+        common = [one for one in lacking.pythons if all(one in build.pythons for build in builds)]
+        own, python = short(python), nearest_python(common, python, listing.pythons)
         listing, _ = installation.listing(target._replace(python=python), True)
         remarks = [Remark("other-python-assumed", lacking.distribution, python)] * (python != own)
         listing = replace(listing, python_assumed=True, remarks=(*listing.remarks, *remarks))

@@ -6,6 +6,7 @@ Why a value is missing stands in the record that would have given it: a `Run`, a
 
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Dict, Literal, Optional, Tuple
 
 from ..version import __version__
@@ -119,7 +120,11 @@ class Facts:
         return next((framework for framework in self.frameworks if framework.name == name), None)
 
     def package(self, name: str) -> Optional[Package]:
-        return next((package for package in self.packages if package.name == name), None)
+        return self._packages_by_name.get(name)
+
+    @cached_property
+    def _packages_by_name(self) -> Dict[str, Package]:
+        return {package.name: package for package in reversed(self.packages)}
 
     def run(self, kind: str, *gpus: str) -> Optional[Run]:
         """The first run of this kind on exactly these GPUs; with none, the run that used no GPU."""

@@ -1,7 +1,8 @@
 """What a requirements file, a lock file or a conda export asks for."""
 
 from dataclasses import dataclass
-from typing import Optional, Tuple
+from functools import cached_property
+from typing import Dict, Optional, Tuple
 
 from ..specifiers import pin
 
@@ -93,4 +94,8 @@ class Listing:
     refused: Tuple[str, ...] = ()  # builds that the resolver cannot lock with the rest, as name==version+flavour
 
     def entry(self, name: str) -> Optional[Listed]:
-        return next((entry for entry in self.entries if entry.name == name), None)
+        return self._by_name.get(name)
+
+    @cached_property
+    def _by_name(self) -> Dict[str, Listed]:
+        return {entry.name: entry for entry in reversed(self.entries)}

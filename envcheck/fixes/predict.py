@@ -203,7 +203,8 @@ def _with_framework(facts: Facts, framework: Framework, build: Build | None, bef
 
 def _with_variants(facts: Facts, new: Collection[str]) -> Facts:
     """Which of a package's libraries is loaded depends on its release and on PyTorch's."""
-    changed = [one for one in facts.packages if {one.name, "torch"} & {*new} and loading.rows("variants", one.name)]
+    renewed = (one for one in facts.packages if one.name in new or "torch" in new)
+    changed = [one for one in renewed if loading.rows("variants", one.name)]
     derived = [found for package in changed for found in contents.variant_of(facts, package)]
     names = {package.name for package in changed}
     kept = (need for need in facts.needs if need.family != contents.VARIANT or need.package not in names or need.via)

@@ -30,6 +30,8 @@ class Target(NamedTuple):
 
     def meets(self, marker: str, chosen: Chosen = frozenset()) -> bool:
         """Raises ValueError for a marker that cannot be understood."""
+        if not marker:
+            return True
 
         def answered(question: re.Match[str]) -> str:
             length = question.groupdict().get("length")  # of the project's name, which uv puts before the extra's
@@ -37,7 +39,7 @@ class Target(NamedTuple):
             is_chosen = option("group" if question["group"] else "extra", name) in chosen
             return "os_name != ''" if is_chosen == (question["sign"] in ("==", None)) else "os_name == ''"
 
-        return not marker or _evaluated(ASKS_SET.sub(answered, ASKS_EXTRA.sub(answered, marker)), self)
+        return _evaluated(ASKS_SET.sub(answered, ASKS_EXTRA.sub(answered, marker)), self)
 
     def applying(self, entries: Iterable[Listed], chosen: Chosen = frozenset()) -> list[Listed]:
         kept = []

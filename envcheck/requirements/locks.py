@@ -25,6 +25,7 @@ from .toml_file import Lines, Table, tables
 PACKAGE_HEAD = re.compile(r"[ \t]*\[\[packages?\]\]")
 # Most of a lock file, and of the time that it takes to parse: a wheel's address and hash, on a line of its own.
 WHEEL_LINE = re.compile(r"^    \{ ?(?:url|file) = \"[^\"\n]*\", hash = .*\},?$|^sdist = \{.*\}$", re.MULTILINE)
+PLAIN_EDGE = re.compile(r'^    \{ name = ("[\w.-]+") \},$', re.MULTILINE)  # uv's; a string is far quicker to parse
 Locked = Callable[[Target, Chosen], Iterable[Listed]]  # the entries for a target, with these sections installed
 
 
@@ -97,7 +98,7 @@ def _chosen(locked: list[Listed], wish: Listed | None) -> Listed:
 
 
 def _toml_lock(source: Source, own: Manifest) -> Locked:
-    lock = tables(source._replace(text=WHEEL_LINE.sub("", source.text)))
+    lock = tables(source._replace(text=PLAIN_EDGE.sub(r"\1,", WHEEL_LINE.sub("", source.text))))
     own.manager = "pylock" if "lock-version" in lock else "uv" if isinstance(lock.get("version"), int) else "poetry"
     if own.manager == "poetry" and "lock_version" in lock["metadata"]:
         own.manager = "pdm"
@@ -167,18 +168,29 @@ def _in_uv(lock: Table, packages: Sequence[Table], own: Manifest) -> Callable[[T
     def reached(target: Target, sections: Chosen) -> set[int]:
         waiting = [edge for section in sections for edge in edges.get(section, ())]
         seen: set[tuple[int, str]] = set()
+        followed = set()
         for edge in waiting:
+            if isinstance(edge, str):
+                if edge in followed:
+                    continue
+                followed.add(edge)
+                edge = {"name": edge}
             for at in by_name[edge["name"]] if target.meets(edge.get("marker", ""), sections) else ():
-                package = packages[at]
-                if all(edge[key] == package.get(key) for key in ("version", "source") if key in edge):
-                    forks = ("version" not in edge and package.get("resolution-markers")) or [""]
-                    for extra in ("", *(edge.get("extra") or edge.get("extras") or ())):
-                        if (at, extra) not in seen and any(target.meets(fork, sections) for fork in forks):
-                            seen.add((at, extra))
-                            waiting += _edges(package, extra)
+                for extra in ("", *(edge.get("extra") or edge.get("extras") or ())):
+                    if (at, extra) not in seen and _is_meant(packages[at], edge, target, sections):
+                        seen.add((at, extra))
+                        waiting += _edges(packages[at], extra)
         return {at for at, _ in seen}
 
     return reached
+
+
+def _is_meant(package: Table, edge: Table, target: Target, sections: Chosen) -> bool:
+    """Where a lock has several releases of a package, the edge names one, or else each has its own markers."""
+    if "version" in edge or "source" in edge:
+        return all(edge[key] == package.get(key) for key in ("version", "source") if key in edge)
+    forks = package.get("resolution-markers")
+    return not forks or any(target.meets(fork, sections) for fork in forks)
 
 
 def _edges(package: Table, extra: str) -> list[Table]:

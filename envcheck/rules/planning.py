@@ -33,6 +33,9 @@ def planned(
         return [draft for draft in drafts if not draft.from_log and draft.code in codes]
 
     drafts = [left_to_user(facts, draft) for draft in drafts]
+    dead_end = next((draft for draft in drafts if draft.code == "plan-does-not-resolve"), None)
+    if dead_end:  # the resolver has refused these changes
+        drafts = [one._replace(fix=dead_end.fix, actions=()) if one.planned else one for one in drafts]
     outcome = plan(facts, drafts, judge_again, must_fix, ignored)
     remaining = tuple(finding_of(draft, facts, lang) for draft in outcome.remaining if must_fix(draft))
     if outcome.steps:

@@ -82,6 +82,7 @@ def plugin_by_extra(framework: str, extra: str) -> tuple[str, bool]:
     return next(((row["plugin"], row["libraries"]) for row in rows if extra in row["extras"]), ("", False))
 
 
+@lru_cache(maxsize=None)
 def has_gpu_code(distribution: str) -> bool:
     """By its name alone, for one that the catalogue lacks."""
     return any(re.fullmatch(row["names"], distribution) for row in load("builds/packages")["not_covered"])

@@ -88,6 +88,7 @@ def test_a_pin_in_the_way_moves_too(resolving):
 def test_a_plan_that_cannot_lock_predicts_no_pass(resolving):
     result = resolving("torch==2.4.1 stuck")
     assert (result.plan.verdict, "stuck" in finding(result, "plan-does-not-resolve").message) == ("fail", True)
+    assert [(step.action, step.commands) for step in result.plan.steps] == [("advice", ())]
 
 
 def test_source_only_and_git_packages_are_left_out_and_named(resolving):

@@ -230,10 +230,13 @@ _REMARKS = (
         "python-package",
         ERROR,
         Text(
-            "no change was found that also resolves. Of this one, uv says: {detail}",
-            "没有找到能通过依赖解析的修改。对于这一方案，uv 的说明：{detail}",
+            "no cure was found that resolves. Of the nearest, uv says: {detail}",
+            "没有找到能通过依赖解析的修复方案。对于最接近的方案，uv 的说明：{detail}",
         ),
-        Text("Replace or remove the package that holds the old release.", "请更换或移除限制旧版本的软件包。"),
+        Text(
+            "Replace one of the packages that uv names, or give it an environment of its own.",
+            "请更换 uv 提到的某个软件包，或为它单独建立环境。",
+        ),
         Text(
             "--resolve tried the nearest builds, and looser pins.",
             "--resolve 已尝试最接近的几个构建，以及放宽版本限制。",
