@@ -32,11 +32,11 @@ OWN_WORDS = {  # envcheck or NVIDIA chose them. Of a mapping, its keys, or the v
 WORKER_TEXT = {"Step": "detail", "Run": "output", "Binary": "detail", "Xid": "line", "Hardware": "kernel_messages"}
 VERSIONS = {"version", "installed", "cuda", "cudnn", "loaded", "built", "kernel", "module_kernels"}
 PATHS = {"path", "executable", "prefix", "folder", "home", "shadowing", "searched", "needed_by", "broken", "manifest"}
-CODE = {"setting", "statement", "symbol", "operator"}  # names in code
+CODE = {"setting", "symbol", "operator"}  # names in code
 NAMES_OF = {"user": re.compile(r"(?i)^user$"), "host": re.compile(r"(?i)host|node(?:s|_?list)?$|master")}
 
 PLAIN_NAME = re.compile(r"[\w ()/:.+-]*")
-PATH_VARIABLE = re.compile(r"(?:PATH|HOME|PREFIX|DIR|DIRECTORY|ROOT|PRELOAD)(?:_V[0-9_]+)?$", re.IGNORECASE)
+PATH_VARIABLE = re.compile(r"(?:PATH|HOME|PREFIX|DIR|DIRECTORY|ROOT|PRELOAD|_dir)(?:_V[0-9_]+)?$")
 # A colon parts the items of a list, unless it follows a drive letter.
 LIST_ITEM = re.compile(r'(?:[A-Za-z]:(?=[/\\]))?[^:;"]+')
 PRELOAD_ITEM = re.compile(r"[^: ]+")
