@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Callable, Iterator, NamedTuple, Sequence
 
 from ..findings import Finding
@@ -64,7 +65,7 @@ def whole_finding(finding: Finding, result: Result, style: Style) -> Iterator[st
         if finding.fix:
             yield style.indent + FIX.say(result.lang) + style.words(finding.fix)
         if finding.commands:
-            yield style.commands([one_line(command) for command in finding.commands], 4)
+            yield style.commands(_safe_to_paste(finding.commands, result), 4)
 
 
 def shown_plan(result: Result) -> Plan:
@@ -79,7 +80,13 @@ def plan_steps(result: Result, style: Style) -> Iterator[str]:
         in_image = result.facts.image and not step.manual
         lines = dockerfile_lines(result.facts, step.commands) if in_image else step.commands
         if lines:
-            yield style.commands([one_line(line) for line in lines], 7)
+            yield style.commands(_safe_to_paste(lines, result), 7)
+
+
+def _safe_to_paste(commands: Sequence[str], result: Result) -> list[str]:
+    """In a redacted report a private package is called word-1, which anyone could publish."""
+    has_alias = result.facts.redacted and any(re.search(r"\bword-[0-9]", command) for command in commands)
+    return [("# " if has_alias else "") + one_line(command) for command in commands]
 
 
 def skipped_lines(result: Result) -> Iterator[str]:

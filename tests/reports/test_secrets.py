@@ -22,6 +22,8 @@ from envcheck.text import decode
 from tests.golden.test_golden import ROWS, recorded
 from tests.images import build
 from tests.logs import harness
+from tests.machines import Machine
+from tests.machines.software import Package, paddle
 
 from .machines import machine
 
@@ -199,3 +201,24 @@ def test_an_images_settings_and_name_stay_out_of_its_ticket(tmp_path):
     result = envcheck.check(image=image, target_gpus="H100", target_driver="535")
     assert result.plan.steps and "acme-risk" in ticket(result)
     assert not re.search("Hunter|acme", ticket(shared(result.facts)))
+
+
+def test_private_applications_stay_out_and_their_findings_stay_in(tmp_path):
+    def application(name, code, *requires):
+        return Package(name, "1.0", {f"{name}/__init__.py": code}, [*requires, "paddlepaddle-gpu"])
+
+    packages = [
+        paddle("2.5.2"),
+        application("okafor", "raise KeyError('Marta Reyes 4539 1488 dunmore')"),
+        application("halvorsen", "", "tarnwell"),
+        application("zephyr", "from brindlewood import new", "brindlewood>=2"),
+        Package("brindlewood", "1.0", {"brindlewood/__init__.py": ""}),
+    ]
+    facts = Machine(targets="T4", target_driver="535", packages=packages).facts(tmp_path)
+    private = "Marta|Reyes|4539 1488|dunmore|okafor|halvorsen|tarnwell|zephyr|brindlewood"
+    assert {*re.findall(private, ticket(judge(facts)))} == {*private.split("|")}
+    result = shared(facts)
+    assert not re.search(private, ticket(result)) and outcome(result) == outcome(judge(facts))
+    # Anyone could publish a package under an alias's name.
+    installs = re.findall("(?m)^.* install .*word-.*", ticket(result).partition("<details>")[0])
+    assert installs and all(line.startswith("# ") for line in installs)

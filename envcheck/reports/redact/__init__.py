@@ -44,17 +44,18 @@ PRELOAD_ITEM = re.compile(r"[^: ]+")
 
 def redact(facts: Facts) -> Facts:
     """One private name has one alias throughout."""
-    facts = replace(facts, runs=tuple(map(_import_as_log, facts.runs)))
     redactor = _Redactor(facts)
+    facts = replace(facts, runs=tuple(_import_as_log(run, redactor.aliases) for run in facts.runs))
     facts = rewrite(rewrite(facts, redactor.change), Uuids(redactor.aliases, facts.gpus).change)
     return replace(facts, redacted=tuple(sorted({*facts.redacted, *redactor.aliases.kinds})))
 
 
-def _import_as_log(run: Run) -> Run:
-    """An import runs the user's packages, which may print anything."""
+def _import_as_log(run: Run, aliases: Aliases) -> Run:
+    """An import runs the user's packages, which may print anything. A step that was skipped may name them."""
     if not (run.package or run.kind == "import" or (run.step("import") and not run.did("import"))):
         return run
-    steps = tuple(replace(step, detail=recognised(step.detail)) if step.failed else step for step in run.steps)
+    details = (recognised(step.detail) if step.failed else hide_unknown(step.detail, aliases) for step in run.steps)
+    steps = tuple(replace(step, detail=detail) for step, detail in zip(run.steps, details))
     return replace(run, steps=steps, output=recognised(run.output))
 
 
