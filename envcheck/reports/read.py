@@ -7,7 +7,6 @@ import json
 import re
 import sys
 import zlib
-from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -36,6 +35,7 @@ START = re.compile(f"{MARK}|{OPENING}")
 STRING = re.compile(r'"(?:[^"\\]|\\.)*"?')
 SEND_THE_FILE = "ask for the file that `envcheck report` wrote, as an attachment"
 CUT_SHORT = f"holds a report that is cut short; {SEND_THE_FILE}"
+SEVERAL = "holds several reports that differ, or are not all whole; save each in a file of its own"
 TOO_DEEP = f"is nested more than {MOST_DEPTH} levels deep, which no report is"
 # What a file is, if no report could be read from it.
 OTHER_FORMS = {
@@ -86,12 +86,17 @@ def parse_saved(data: bytes) -> Saved:
     if not text.strip():
         raise InputError("is empty")
     try:
-        return _only_report(text)
+        reports = _objects(text)
     except InputError as error:
         raise InputError(next((form for sign, form in OTHER_FORMS.items() if re.search(sign, text)), error)) from None
+    first, *others = map(_saved, reports)
+    if any(other.facts != first.facts for other in others):
+        raise InputError(SEVERAL)
+    return first
 
 
-def _only_report(text: str) -> Saved:
+def _objects(text: str) -> list[Any]:
+    """The JSON of each report in the text."""
     starts = list(islice(START.finditer(text), 2 * MOST_COPIES + 2))
     # A ticket's mark and the JSON after it are one report.
     starts = [one for one, after in zip(starts, [*starts[1:], None]) if one[0] != MARK or not after or after[0] == MARK]
@@ -99,14 +104,11 @@ def _only_report(text: str) -> Saved:
         raise InputError("holds no envcheck report, or lacks its folded JSON; for an error log, use `envcheck explain`")
     if len(starts) > MOST_COPIES:
         raise InputError(f"holds more than {MOST_COPIES} reports; save each in a file of its own")
-    if len(starts) == 1:
-        return _saved(_object(text, starts[0], len(text)))
-    with suppress(InputError):
-        ends = [*(start.start() for start in starts[1:]), len(text)]
-        first, *others = (_saved(_object(text, start, end)) for start, end in zip(starts, ends))
-        if all(other.facts == first.facts for other in others):
-            return first
-    raise InputError("holds several reports that differ, or are not all whole; save each in a file of its own")
+    ends = [*(start.start() for start in starts[1:]), len(text)]
+    try:
+        return [_object(text, start, end) for start, end in zip(starts, ends)]
+    except InputError as error:
+        raise InputError(SEVERAL if len(starts) > 1 else error) from None
 
 
 def _object(text: str, start: re.Match[str], end: int) -> Any:

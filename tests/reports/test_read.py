@@ -234,3 +234,9 @@ def test_a_log_cannot_pose_as_the_report():
 def test_an_unknown_word_that_decides_the_verdict_is_refused(change):
     with pytest.raises(InputError, match="holds the unknown"):
         parse_saved(with_keys(facts={**RESULT.to_json()["facts"], **change}).encode())
+
+
+def test_a_job_of_absurd_size_is_judged_in_bounded_memory():
+    cluster = {"launch": {"size": 2**40}, "ranks": [{"host": "a", "rank": 0, "size": 2**40}]}
+    facts = parse_saved(with_keys(facts={"mode": "cluster", "cluster": cluster}).encode()).facts
+    assert max(len(finding.nodes) for finding in judge(facts).findings) == read.MOST_ITEMS

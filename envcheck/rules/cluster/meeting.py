@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import islice
 from typing import Any, Iterator
 
 from ...facts import Facts
@@ -11,6 +12,8 @@ from ...fixes import shell
 from ...queries.cluster import folded, usual_size
 from ...text import Text
 from .blame import blamed, cluster_of, exports, fault
+
+MOST_NAMED = 4096  # absent ranks. A saved report takes no longer list, and may state any size
 
 MASTER_NAME = fault(
     "master-name-unusable",
@@ -201,9 +204,9 @@ def check_ranks(facts: Facts) -> Iterator[Draft]:
         yield blamed(SIZE, [], [settings.get("size", "")], message=TOO_MANY, count=len(ranks), size=size)
     # A process with a wrong rank stands for the one that is missing.
     if ranks and len(ranks) < min(cluster.launch.least or size, size):
-        absent = [number for number in range(size) if number not in counts] if counts else range(len(ranks), size)
+        absent = (number for number in range(size) if number not in counts) if counts else range(len(ranks), size)
         came = CAME(hosts=folded(rank.host for rank in ranks))
-        names = [f"rank {number}" for number in absent]
+        names = [f"rank {number}" for number in islice(absent, MOST_NAMED)]
         words, address = MISSING.fix(place=_place(facts)), cluster.met_at
         has_name = address not in ("", cluster.launch.master)
         fix = (
