@@ -1,4 +1,4 @@
-"""Popular applications, each sound and then broken, with the real software as the judge.
+"""Popular applications, each sound and broken, with the real software as the judge.
 
 python -m bench.applications [--build] [--fix] [NAME...]
 
@@ -15,6 +15,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from tests.stacks import CACHE
 
@@ -58,16 +59,14 @@ def installed(name: str, requirements: str, setup: str = ":") -> Path:
     return FOLDER / name / "bin" / "python"
 
 
-def trial(application: dict[str, str], options: list[str]) -> list[bool]:
+def trial(application: dict[str, Any], options: list[str]) -> list[bool]:
     """Whether each verdict was true."""
     name, base, works = application["name"], application["base"], application["works"]
-    installed(base, TABLE["bases"][base]["install"], TABLE["bases"][base].get("setup", ":"))
-    complaint(base, f"import {base.partition('-')[0]}")  # its copies then share the bytecode
+    installed(base, TABLE["bases"][base]["install"], TABLE["bases"][base]["setup"])
     keep = "'numpy<2'" if base == "paddle" else TABLE["bases"][base]["install"]
-    scripts = {
-        name: f"cp -al {base} {name} && uv pip install -q {application['install']} {keep}",
-        f"{name}-broken": f"cp -al {name} {name}-broken && uv pip -q {application['break']}",
-    }
+    scripts = {name: f"cp -al {base} {name} && uv pip install -q {application['install']} {keep}"}
+    for label, change in application["then"].items():
+        scripts[f"{name}-{label}"] = f"cp -al {name} {name}-{label} && uv pip -q {change}"
     outcomes = []
     for state, script in scripts.items():
         fault = build(state, script, works)

@@ -141,4 +141,7 @@ def breaks_shown(facts: Facts, run: Run) -> list[breaks.Break]:
     named += _order_breaks(facts, run) if retry and not _order_breaks(facts, retry) else []
     involved = {distribution(facts, run), *run.through}
     named.sort(key=lambda row: involved.isdisjoint(row.package.distributions))
-    return named + [row for row in rows if row.package.name == breaks.ANY and row.other.among(installed)]
+    # A release that another package's requirement rules out is the fault itself, whatever it then trips over.
+    is_ruled_out = any(one.name in run.through[-1:] and not is_met(one) for one in facts.dependencies)
+    general = [row for row in rows if row.package.name == breaks.ANY and row.other.among(installed)]
+    return named if is_ruled_out else named + general

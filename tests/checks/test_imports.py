@@ -301,3 +301,10 @@ def test_packages_without_code_for_the_card_are_part_of_their_frameworks_finding
 def test_requirements_on_one_package_are_merged_to_the_tightest():
     wanted = ["pydantic<3.0.0,>=2.0.0,!=2.10.0,!=2.1", "pydantic<3.0.0,>=2.6.0", "pydantic>=2.7.0,<4"]
     assert combined(wanted) == ["pydantic>=2.7.0,<3.0.0,!=2.10.0"]
+
+
+def test_a_release_that_a_requirement_rules_out_moves_rather_than_what_it_trips_over(tmp_path):
+    old = module("arrow", "raise ImportError('numpy.core.multiarray failed to import')", "12.0")
+    top = module("top", "import arrow", requires=["arrow>=21", *PADDLE])
+    error = judge(machine(top, old, Package("numpy", "2.1.0")).facts(tmp_path)).findings[0]
+    assert "'arrow>=21'" in error.commands[-1]
