@@ -38,8 +38,8 @@ class Peer:
 
 class Coordinator:
     def __init__(self, launch: Launch, key: Key, seconds: float) -> None:
-        self.launch, self.listener = launch, Listener(key, self._admit, MEETING)
-        self.reserve = min(seconds / 10, 10)  # for judging and printing
+        self.launch, self.listener = launch, Listener(key, self._admit, MEETING, launch.size)
+        self.reserve = min(seconds / 8, 10)  # for judging and printing
         self.deadline = Deadline(seconds - self.reserve)
         self.meeting = Deadline(self.deadline.left * MEETING_SHARE)
         self.peers: list[Peer] = []
@@ -76,14 +76,14 @@ class Coordinator:
         speakers = [peer for peer in self.peers if peer.speaks]
         speakers.sort(key=lambda peer: (peer.rank.rank or 0, peer.rank.host))
         hosts = Counter(peer.rank.host for peer in speakers)
-        replies = await self.ask(dict.fromkeys(speakers, Request("describe")), self.deadline.left / 2)
+        replies = await self.ask(dict.fromkeys(speakers, Request("describe")), self.deadline.left * 0.6)
         for number, peer in enumerate(speakers):
             reply, host = replies.get(peer, Reply()), peer.rank.host
             if reply.node and reply.listener and _has_real_addresses(reply.node):
                 name = host if hosts[host] == 1 else f"{host} (node {number})"
                 peer.node, peer.listener = replace(reply.node, host=host, name=name), reply.listener
             else:
-                peer.lose("ended")
+                peer.lose("slow" if reply.busy_with else "ended")
         return [peer for peer in speakers if not peer.rank.lost]
 
     def _all_came(self) -> bool:
@@ -111,8 +111,7 @@ class Coordinator:
                 if replies[peer].failure and not stopping:  # the others would only wait for it
                     stopping.append(asyncio.get_running_loop().call_later(QUIET_SECONDS, stop))
             except asyncio.TimeoutError:
-                peer.lose("hung" if patience >= FAIR_SECONDS else "hurried")
-                self.hurried |= patience < FAIR_SECONDS
+                peer.lose("hung" if patience >= FAIR_SECONDS else "slow")
             except BROKEN:
                 peer.lose("ended")
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Awaitable, Callable
 
 from ..facts import Run, Step
-from ..facts.cluster import Launch, Node, Rank
+from ..facts.cluster import Launch, Rank
 from ..probes.running.processes import Children
 from ..queries import peers
 from ..queries.cluster import OUT_OF_TIME
@@ -51,8 +51,9 @@ class Member:
         self.listener, self.store = Listener(key, _echo), Listener(key, _echo)
         self.greeted: set[Target] = set()
         self.is_stopped = False  # the all-reduce has failed on another node
-        self.described: asyncio.Future[Node] = asyncio.Future()
-        self.checked = asyncio.ensure_future(self._look_at_node())
+        # A node's first rank begins with these at once, so that the wait for the other nodes is put to use.
+        self.described = in_thread(lambda: None if launch.local_rank else node.describe())
+        self.checked = asyncio.ensure_future(self._own_check())
         self.answers: dict[str, Callable[[Request], Awaitable[Reply]]] = {
             "describe": self._describe,
             "try": self._try,
@@ -62,13 +63,9 @@ class Member:
             "all-reduce": self._all_reduce,
         }
 
-    async def _look_at_node(self) -> Reply:
-        """From the start, so that the wait for the other nodes is put to use."""
-        if self.launch.local_rank:
-            return Reply()
-        self.described = in_thread(self.node.describe)
+    async def _own_check(self) -> Reply:
         await asyncio.wait([self.described])
-        return Reply() if self.described.exception() else await in_thread(self.node.own_check)
+        return Reply() if self.described.exception() or self.launch.local_rank else await in_thread(self.node.own_check)
 
     async def join(self, master: str, seconds: float) -> Connection | None:
         """Try again and again, since the nodes of a job seldom start together."""
@@ -134,7 +131,10 @@ class Member:
         return Request("lost")
 
     async def _describe(self, request: Request) -> Reply:
-        return Reply(node=await asyncio.shield(self.described), listener=await self.listener.open())
+        await asyncio.wait([self.described], timeout=request.milliseconds / 1000)
+        if not self.described.done():
+            return Reply(busy_with="start")
+        return Reply(node=self.described.result(), listener=await self.listener.open())
 
     async def _try(self, request: Request) -> Reply:
         trials = (self._trial(target, request.milliseconds / 1000) for target in request.targets[:MOST_TARGETS])

@@ -9,9 +9,10 @@ import socket
 from dataclasses import replace
 from typing import Callable
 
-from ..facts import Facts, Gpu, Run, Step
+from ..facts import Binary, Facts, Gpu, Run, Step
 from ..facts.cluster import Launch, Node
 from ..probes.collect import collect
+from ..probes.files import Files
 from ..probes.options import Options
 from ..probes.running import all_reduce
 from ..probes.running.processes import Children
@@ -28,6 +29,13 @@ Check = Callable[[Callable[[str], None]], Result]  # it tells its argument each 
 NCCL_SECONDS = 30
 
 
+class WithoutGpuCode(Files):
+    """Finding the job's NCCL takes only the links between libraries, which are far quicker to read."""
+
+    def read_binary(self, path: str, thorough: bool = False) -> Binary:
+        return Binary(path, "unsupported")
+
+
 class ThisNode:
     """`check` is the node's own, fit to be shared. It is None with --network-only."""
 
@@ -37,7 +45,8 @@ class ThisNode:
 
     def describe(self) -> Node:
         # Only --deep needs the GPUs here, and a sick driver must not hold the links up.
-        self.facts = facts = collect(Options(self.python, False, timeout=NCCL_SECONDS, image=not self.deep))
+        options = Options(self.python, False, timeout=NCCL_SECONDS, image=not self.deep)
+        self.facts = facts = collect(options, files=WithoutGpuCode())
         library = peers.nccl(facts)
         with Children() as children:
             request = {"library": library.path if library else ""}

@@ -55,6 +55,8 @@ class Session:
 
     async def _lead(self, coordinator: Coordinator) -> int:
         """Rank 0 dials the master too, as it will in the job. That may lead to another process with the same rank."""
+        # A busy port would starve the thread that reads the environment, so that comes first.
+        await asyncio.wait([self.member.described], timeout=coordinator.meeting.left / 3)
         is_open = await coordinator.open()
         seconds = coordinator.meeting.left * 0.8 if is_open else min(coordinator.meeting.left, 4)
         connection = await self.member.join(self.launch.master, seconds)

@@ -26,7 +26,7 @@ Message = TypeVar("Message")
 PROTOCOL = "envcheck cluster 1"
 SMALL, LARGE = 1 << 10, 1 << 20  # the most bytes in a message, before and after a peer is known
 GREETING_SECONDS = 15
-MOST_STRANGERS = 512
+BACKLOG, MOST_CALLERS = 4096, 256  # the latter at a time, besides the peers that are expected
 SAFE_SEGMENT = 1000  # the meeting has to get through a link that loses large packets
 # How dialling can fail, from the least progress to the most. A stranger is any program that does not greet as this job.
 FAILURES = ("unresolved", "unroutable", "refused", "silent", "stranger", "token", "stalled", "damaged")
@@ -125,41 +125,54 @@ class Key:
 class Listener:
     """A port on every address. `serve` gets the peers that proved themselves, and says whether it keeps them."""
 
-    def __init__(self, key: Key, serve: Callable[[Connection], Awaitable[bool]], identity: str = "") -> None:
+    def __init__(
+        self, key: Key, serve: Callable[[Connection], Awaitable[bool]], identity: str = "", peers: int = 0
+    ) -> None:
         self.key, self.serve, self.identity = key, serve, identity or secrets.token_hex(8)
-        self._callers: Dict[str, List[Connection]] = {}  # by their address, oldest first
-        self._most = min(MOST_STRANGERS, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4)
-        self._server: Optional[asyncio.AbstractServer] = None
+        self._callers: Dict[str, Dict[socket.socket, asyncio.Future[None]]] = {}  # by their address, oldest first
+        self._most = min(MOST_CALLERS + peers, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4)
+        self._socket: Optional[socket.socket] = None
 
     async def open(self, port: int = 0) -> Target:
         both = socket.has_dualstack_ipv6()
-        plain = socket.create_server(
-            ("", port), family=socket.AF_INET6 if both else socket.AF_INET, dualstack_ipv6=both
-        )
-        # asyncio accepts up to a backlog of connections at once, before any can be turned away.
-        self._server = await asyncio.start_server(self._accept, sock=plain, backlog=self._most // 4)
-        plain.listen(4096)
-        return Target(self.identity, plain.getsockname()[1])
+        family = socket.AF_INET6 if both else socket.AF_INET
+        self._socket = socket.create_server(("", port), family=family, backlog=BACKLOG, dualstack_ipv6=both)
+        self._socket.setblocking(False)
+        asyncio.get_running_loop().add_reader(self._socket, self._accept, self._socket)
+        return Target(self.identity, self._socket.getsockname()[1])
 
     def close(self) -> None:
-        if self._server:
-            self._server.close()
-        for connection in (connection for same in self._callers.values() for connection in same):
-            connection.close()
+        if self._socket:
+            asyncio.get_running_loop().remove_reader(self._socket)
+            self._socket.close()
+            self._socket = None
 
-    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connection, is_kept = Connection(reader, writer), False
-        address = (writer.get_extra_info("peername") or [""])[0]
-        self._callers.setdefault(address, []).append(connection)
-        if sum(map(len, self._callers.values())) > self._most:  # a flood pushes out only its own connections
-            max(self._callers.values(), key=len).pop(0).close()
-        with contextlib.suppress(*BROKEN, asyncio.CancelledError):
-            if await within(self._greet(connection), GREETING_SECONDS):
-                is_kept = await within(self.serve(connection), GREETING_SECONDS)
-        others = [other for other in self._callers.pop(address, ()) if other is not connection]
-        self._callers.update({address: others} if others else {})
-        if not is_kept:
-            connection.close()
+    def _accept(self, listening: socket.socket) -> None:
+        """All that wait, so that no peer queues behind a flood. A flood pushes out only its own connections."""
+        self._callers = {
+            address: waiting
+            for address, callers in self._callers.items()
+            if (waiting := {plain: task for plain, task in callers.items() if not task.done()})
+        }
+        room = self._most - sum(map(len, self._callers.values()))
+        with contextlib.suppress(OSError):
+            for count in range(1, BACKLOG):
+                plain, (address, *_) = listening.accept()
+                self._callers.setdefault(address, {})[plain] = asyncio.ensure_future(self._answer(plain))
+                if count > room:
+                    loudest = max(self._callers.values(), key=len)
+                    oldest = next(iter(loudest))
+                    loudest.pop(oldest).cancel()
+                    oldest.close()
+
+    async def _answer(self, plain: socket.socket) -> None:
+        with contextlib.suppress(*BROKEN), contextlib.ExitStack() as unless_kept:
+            with plain:
+                connection = Connection(*await asyncio.open_connection(sock=plain.dup()))
+            unless_kept.callback(connection.close)
+            is_peer = await within(self._greet(connection), GREETING_SECONDS)
+            if is_peer and await within(self.serve(connection), GREETING_SECONDS):
+                unless_kept.pop_all()
 
     async def _greet(self, connection: Connection) -> bool:
         nonce = secrets.token_hex(16)

@@ -32,7 +32,7 @@ class Rank:
     host: str
     rank: Optional[int] = None
     size: int = 0
-    lost: str = ""  # ended or hung, after it came; late, if the others had begun; hurried, if time ran out
+    lost: str = ""  # ended or hung, after it came; late, if the others had begun; slow, if time ran out
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class Cluster:
     host: str = ""
     cut_off: str = ""  # why this host did not reach the master: one of cluster.wire.FAILURES, loopback, taken or lost
     free_port: int = 0  # on rank 0, if the master's is taken
-    hurried: bool = False  # too little time was left to tell a slow node or link from a dead one
+    hurried: bool = False  # too little time was left to tell a slow link from a dead one
     met_at: str = ""  # the address at which the others reached rank 0
     ranks: Tuple[Rank, ...] = ()
     nodes: Tuple[Node, ...] = ()

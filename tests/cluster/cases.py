@@ -248,6 +248,7 @@ CASES = {
     "cluster-check-unfinished": [
         Case(job(odd={"busy_with": "GPU 1 kernels: copy"}), SOUND, LAST, severity="warning", says="GPU 1 kernels"),
         Case(job(hurried=True, trials=()), SOUND, severity="warning"),
+        Case(job(ranks=ranks((0, 3), (1, 3), (2, 3, "slow"))), SOUND, LAST, severity="warning"),
         Case(alone("lost"), SOUND, ("node0",), severity="warning"),
         Case(job(all_reduces=(LATE,)), SUMMED, severity="warning"),
     ],

@@ -17,7 +17,7 @@ from envcheck.facts.cluster import Address, Launch, Node, Offer
 
 def slowness():
     """What to stretch a deadline by, on a machine that is busy."""
-    return max(1, os.getloadavg()[0] / os.cpu_count() / 2)
+    return min(max(1, os.getloadavg()[0] / os.cpu_count() / 2), 3)
 
 
 def free_port():

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import random
+import threading
 import time
 from dataclasses import replace
 
@@ -83,6 +84,14 @@ def test_a_node_that_goes_wrong_after_it_came_is_named_in_time(how):
     assert time.monotonic() - began < PATIENT / 2
 
 
+def test_a_node_that_is_only_slow_leaves_the_verdict_open():
+    job, slow, released = Job(2), SimulatedNode(1), threading.Event()
+    slow.describe = released.wait
+    assert together(job.session(0, 2 * slowness()), job.session(1, node=slow)) == [3, 3]
+    assert job.printed == {0: [("cluster-check-unfinished", "node1")]}
+    released.set()
+
+
 def test_rank_0_keeps_to_the_earliest_deadline_and_a_wrong_token_keeps_a_node_out():
     job, seconds = Job(token="right"), 3 * slowness()
     assert together(job.session(0), job.session(1, seconds), job.session(2, seconds, token="wrong")) == [1, 1, 1]
@@ -160,7 +169,7 @@ def framed(data):
 
 @pytest.mark.parametrize(("seed", "token"), [(0, ""), (1, "right"), (2, "right")])
 def test_strangers_change_no_verdict(seed, token, monkeypatch):
-    monkeypatch.setattr(wire, "MOST_STRANGERS", 32)  # so that a small flood overflows it
+    monkeypatch.setattr(wire, "MOST_CALLERS", 32)  # so that a small flood overflows it
     job, dice = Job(token=token), random.Random(seed)
     words = [
         *(bytes(dice.getrandbits(8) for _ in range(dice.randrange(1, 200))) for _ in range(20)),

@@ -107,3 +107,9 @@ def test_exports_give_each_host_its_own_value_and_a_peers_words_stay_text(tmp_pa
         script = "\n".join([f"A=kept; uname() {{ echo {host}; }}", *exports(nodes, cures), 'printf %s "$A"'])
         assert subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True) == value
     assert not list(tmp_path.iterdir())
+
+
+def test_nodes_that_share_a_name_get_their_values_as_comments():
+    nodes = [node(0, host="box"), node(1, host="box")]
+    assert list(exports(nodes, {"node1": {"A": "1"}})) == ["# on node1: export A=1"]
+    assert list(exports(nodes, {"node0": {"A": "1"}, "node1": {"A": "1"}})) == ["export A=1"]

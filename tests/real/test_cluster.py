@@ -56,8 +56,9 @@ def check_case(name):
 def outcomes():
     """Most of their time is spent waiting, so they run side by side."""
     stacks.fetch(TORCH)
-    with ThreadPoolExecutor(4) as pool:
-        return dict(zip(CASES, pool.map(check_case, CASES)))
+    names = sorted(CASES, key=lambda name: "master" not in name and "missing" not in name)  # the longest first
+    with ThreadPoolExecutor(6) as pool:
+        return dict(zip(names, pool.map(check_case, names)))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -334,6 +335,30 @@ def test_a_sum_on_simulated_gpus_that_works_only_without_rdma_and_then_a_device_
         hosts.sh("node1", "rm /dev/infiniband/uverbs0")
         ending = hosts.run(command[:-3])["node0"]
         assert blame(ending) == [("rdma-device-closed", ["node1"], [], "/dev/infiniband/uverbs0")]
+
+
+FLOOD = """
+import random, socket, time
+dice, kept, made = random.Random(0), [], 0
+for _ in range(20_000):
+    try:
+        kept.append(socket.create_connection(("node0", 29500), 5))
+        kept[-1].send(dice.getrandbits(800).to_bytes(100, "big")[: dice.choice([0, 100])])
+        made, kept = made + 1, kept[-900:]
+    except OSError as error:
+        if made and isinstance(error, ConnectionRefusedError):
+            break
+        time.sleep(0.01)
+print(made)
+"""
+
+
+def test_a_flood_from_another_host_changes_no_verdict():
+    with Hosts() as hosts:
+        hosts.apply([{"on": "all", "variables": {"WORLD_SIZE": "2"}}, {"on": "node1", "delay": 2}])
+        endings = hosts.run(lambda number: [sys.executable, "-c", FLOOD] if number == 2 else envcheck(TORCH))
+    assert [ending.status for ending in endings.values()] == [0, 0, 0], endings
+    assert int(endings["node2"].out) > 1000
 
 
 def drop(host, rule, hook="input"):

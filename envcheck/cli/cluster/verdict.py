@@ -80,7 +80,7 @@ def _placed(finding: Finding, names: list[str], lang: str) -> Finding:
 
 def _network(cluster: Cluster) -> Iterator[tuple[Words, Words]]:
     nodes = cluster.nodes
-    if not nodes:
+    if len(nodes) < 2:
         return
     yield (
         Text("Job", "任务"),

@@ -44,15 +44,20 @@ def exports(nodes: Sequence[Node], cures: Mapping[str, Mapping[str, str]]) -> It
         hosts: dict[str, list[str]] = {}
         for node in nodes:
             value = cures.get(node.name, {}).get(name)
-            command = "" if value is None else f"export {name}={_quoted(value)}" if value else f"unset {name}"
+            command = "" if value is None else _export(name, value)
             hosts.setdefault(command, []).append(shell.quote(node.host))
+        if sum(len({*same}) for same in hosts.values()) > len({node.host for node in nodes}):  # one name, two values
+            yield from (
+                f"# on {shell.quote(node)}: {_export(name, cures[node][name])}" for node in cures if name in cures[node]
+            )
+            continue
         *rare, common = sorted(hosts, key=lambda command: (len(hosts[command]), not command))
         branches = [f"{'|'.join(hosts[command])}) {command}".strip() for command in rare]
         branches += [f"*) {common}"] if common else []
         yield f'case "$(uname -n)" in {" ;; ".join(branches)} ;; esac' if rare else common
 
 
-def _quoted(value: str) -> str:
-    """zsh takes a bare =eth0 for the path of a program."""
+def _export(name: str, value: str) -> str:
     quoted = shell.quote(value)
-    return f"'{quoted}'" if quoted.startswith("=") else quoted
+    quoted = f"'{quoted}'" if quoted.startswith("=") else quoted  # zsh takes a bare =eth0 for the path of a program
+    return f"export {name}={quoted}" if value else f"unset {name}"

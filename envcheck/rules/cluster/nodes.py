@@ -36,6 +36,7 @@ UNFINISHED = fault(
 NO_VERDICT = Text(
     "rank 0, at {nodes}, ended or hung before it gave a verdict", "位于 {nodes} 的 rank 0 在给出结论之前退出或卡住了"
 )
+SLOW = Text("{nodes} did not read its environment in time", "{nodes} 未能按时读取完自己的环境")
 HURRIED = Text("too little time was left to try the links", "剩余时间不足，未能测试链路")
 NO_TIME = Text("the all-reduce was not done in time", "all-reduce 未能按时完成")
 VERSIONS = fault(
@@ -89,6 +90,8 @@ def check_own_checks(facts: Facts) -> Iterator[Draft]:
         yield blamed(
             UNFINISHED, [node.name for node in busy], evidence=[f"{one.name}: {one.busy_with}" for one in busy]
         )
+    if slow := [rank.host for rank in cluster.ranks if rank.lost == "slow"]:
+        yield blamed(UNFINISHED, slow, message=SLOW)
     if cluster.hurried:
         yield blamed(UNFINISHED, message=HURRIED)
     if cluster.cut_off == "lost":
