@@ -37,12 +37,14 @@ def matches(facts: Facts) -> list[Match]:
     present = {wheels.framework_of(entry.name) or entry.name for entry in listed}
     # Such as pytorch-cuda beside pytorch: they are judged with their framework.
     conda_parts = {part for name in present & set(descriptions()) for part in builds.conda_parts(name)}
-    is_open = facts.saw("listing") and facts.listing and not facts.listing.complete
+    is_whole = facts.listing and facts.listing.complete
     for entry in listed:
         if wheels.framework_of(entry.name):
             found.append(_of_framework(facts, entry))
-        elif is_open and framework_of(entry) and framework_of(entry) not in present:
+        elif facts.saw("listing") and framework_of(entry) and framework_of(entry) not in present:
             brings_it = projects.brought_by(entry.name, entry.extras)[0]  # else it only needs it
+            if brings_it and is_whole:
+                continue
             found.append(Match(entry, device="" if brings_it else "cpu", gap="brings"))
         elif entry.name in wheels.built_on():
             found.append(_of_package(entry))

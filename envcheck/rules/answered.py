@@ -28,6 +28,7 @@ OPEN_IN_LISTING = (
     "requirements-lack-gpu-package",
     "libraries-left-to-system",
     "framework-not-listed",
+    "requirement-needs-cap",
     "resolver-not-asked",
 )
 

@@ -36,7 +36,13 @@ def planned(
     dead_end = next((draft for draft in drafts if draft.code == "plan-does-not-resolve"), None)
     if dead_end:  # the resolver has refused these changes
         drafts = [one._replace(fix=dead_end.fix, actions=()) if one.planned else one for one in drafts]
-    outcome = plan(facts, drafts, judge_again, must_fix, ignored)
+    is_failing = any(map(must_fix, drafts))
+
+    def is_wanted(draft: Draft) -> bool:
+        """A cap that may be needless does no harm, and without it the plan could predict no pass."""
+        return must_fix(draft) or (is_failing and draft.code == "requirement-needs-cap" and not ignored(draft))
+
+    outcome = plan(facts, drafts, judge_again, is_wanted, ignored)
     remaining = tuple(finding_of(draft, facts, lang) for draft in outcome.remaining if must_fix(draft))
     if outcome.steps:
         answered = is_answered_after(outcome.facts, outcome.remaining, ignored)

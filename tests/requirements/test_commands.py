@@ -37,7 +37,7 @@ def test_standard_input_in_utf_16():
         command, input="torch==2.4.1\r\n".encode("utf-16"), env=variables, capture_output=True, check=False
     )
     (step,) = json.loads(done.stdout)["plan"]["steps"]
-    assert (done.returncode, step["commands"]) == (1, ["- torch==2.4.1  # <stdin>:1", "+ torch==2.8.0"])
+    assert (done.returncode, step["commands"]) == (1, ["+ torch==2.8.0"])
 
 
 def test_fix_prints_the_lines_and_nothing_to_run(capsys):

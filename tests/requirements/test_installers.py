@@ -6,7 +6,7 @@ from envcheck.output import terminal
 from envcheck.queries import listed
 from envcheck.requirements.poetry import specifier
 
-from .judging import facts_of, finding, judged
+from .judging import changes, facts_of, finding, judged
 
 TORCH = "https://download.pytorch.org/whl"
 PADDLE = "https://www.paddlepaddle.org.cn/packages/stable"
@@ -104,6 +104,18 @@ def test_a_release_that_the_index_lacks_is_an_error_with_a_cure(text):
     result = judged(text)
     assert finding(result, "requirement-not-on-index"), terminal.render(result)
     assert (result.verdict, result.plan.verdict) == ("fail", "pass"), terminal.render(result)
+
+
+def test_a_cap_that_only_a_resolver_could_rule_out_is_no_pass_and_a_plan_adds_it():
+    text = "torchvision==0.16.2 einops==0.6.1"
+    assert (judged(text).verdict, judged(f"{text} numpy<2").verdict) == ("unknown", "pass")
+    result = judged(text, driver="470")
+    assert ("+ numpy<2" in changes(result), result.plan.verdict) == (True, "pass"), terminal.render(result)
+
+
+def test_a_lock_that_lacks_the_framework_of_its_application_says_so():
+    lock = "lock-version = '1.0'\n[[packages]]\nname = 'paddlex'\nversion = '3.2.0'"
+    assert finding(judged(lock), "framework-not-listed").message.startswith("paddlex needs Paddle")
 
 
 def test_it_says_what_uv_would_install_instead():

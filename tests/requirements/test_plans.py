@@ -139,7 +139,7 @@ def test_what_an_installer_would_refuse_or_break_is_an_error(text, code, cause, 
 )
 def test_an_open_range_that_may_do_is_no_error(text, python, found):
     result = judged(text, python=python)
-    assert (result.verdict, codes(result)) == ("pass", found)
+    assert (result.verdict, codes(result)) == ("unknown" if found else "pass", found)
 
 
 @pytest.mark.parametrize(

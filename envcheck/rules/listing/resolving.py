@@ -45,8 +45,9 @@ NEEDS_CAP = Rule(
     Text("Pin it.", "请固定其版本。"),
     Text(
         "An installer takes the newest release that is allowed, and that one is in the table of known breaks. Where "
-        "another line might hold it back, this is a warning.",
-        "安装器会选择允许范围内的最新版本，而该版本在已知不兼容列表中。如果清单中的其他行可能限制其版本，则仅为警告。",
+        "another line might hold it back, the verdict is unknown, and --resolve can tell.",
+        "安装器会选择允许范围内的最新版本，而该版本在已知不兼容列表中。"
+        "如果清单中的其他行可能限制其版本，则结论为无法确定，可用 --resolve 确认。",
     ),
 )
 BREAK = Text('{package} with {other}: "{symptom}"', "{package} 与 {other}：“{symptom}”")
