@@ -66,6 +66,11 @@ def missing_module_in(error: str) -> str:
     return "".join(re.findall(r"No module named '?([\w.]*\w)", error)[-1:])
 
 
+def also_missing(run: Run) -> list[str]:
+    """The modules that the import would have missed next."""
+    return " ".join(re.findall(r"^Also missing: (.*)", text(run), re.MULTILINE)).split()
+
+
 def mentions(error: str, name: str) -> bool:
     """Whether an error names this distribution or module."""
     return re.search(rf"\b{re.sub('[-_.]', '[-_.]', name)}\b", error, re.IGNORECASE) is not None
@@ -139,6 +144,10 @@ def breaks_shown(facts: Facts, run: Run) -> list[breaks.Break]:
     named = [row for row in rows if row.cure and row.package.among(installed) and row.other.among(installed)]
     retry = next((one for one in facts.runs if one.package == run.package and one.setting and not run.setting), None)
     named += _order_breaks(facts, run) if retry and not _order_breaks(facts, retry) else []
+    # A break that the versions predict for the failing package explains its failure, whatever the words.
+    failing = (run.through or (distribution(facts, run),))[-1]
+    predicted = (row for row in known_breaks(facts) if row.fails == "import" and row.cure)
+    named = named or [row for row in predicted if failing in row.package.distributions]
     involved = {distribution(facts, run), *run.through}
     named.sort(key=lambda row: involved.isdisjoint(row.package.distributions))
     # A release that another package's requirement rules out is the fault itself, whatever it then trips over.

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any, Dict, List
 
 MOST_CAUSES = 4
+MOST_MISSING = 12
 
 
 def leave_home(home, with_working_folder):
@@ -72,13 +73,35 @@ def stay_offline(message):
     socket.getaddrinfo = only_this_host
 
 
-def ran(results, name, code):
-    # type: (channel.Channel, str, str) -> bool
+def also_missing(code, error):
+    # type: (str, Any) -> List[str]
+    """An import stops at the first absent module. With a stand-in for each, it shows the next."""
+    names = []  # type: List[str]
+    while type(error).__name__ == "ModuleNotFoundError" and error.name and len(names) < MOST_MISSING:
+        from unittest import mock
+
+        if error.name in sys.modules or ("." in error.name and error.name.partition(".")[0] not in names):
+            break
+        names.append(error.name)
+        sys.modules[error.name] = mock.MagicMock(__spec__=None, __path__=[])
+        try:
+            eval(compile(code, "<envcheck>", "exec"), {"sys": sys})
+            break
+        except BaseException as following:
+            error = following
+    return names[1:]
+
+
+def ran(results, name, code, may_retry=False):
+    # type: (channel.Channel, str, str, bool) -> bool
     results.send(begin=name)
     try:
         eval(compile(code, "<envcheck>", "exec"), {"sys": sys, "__name__": "envcheck"})
     except BaseException as error:  # a package may raise SystemExit
+        failure = error
         results.send(end=name, status="error", **describe(error, sys.exc_info()[2]))
+        if may_retry:
+            results.step("missing", lambda: {"modules": also_missing(code, failure)})
         return False
     results.send(end=name, status="ok")
     return True
@@ -89,7 +112,8 @@ def work(results, request):
     leave_home(request["home"], request["with_working_folder"])
     stay_offline(request["no_network"])
     report_crashes()
-    if ran(results, "import", request["code"]):
+    # The user's own module is never run on stand-ins: it may be a script, and it has the working folder.
+    if ran(results, "import", request["code"], may_retry=not request["with_working_folder"]):
         for statement in request["further"]:
             ran(results, statement, statement)
 

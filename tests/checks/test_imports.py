@@ -308,3 +308,14 @@ def test_a_release_that_a_requirement_rules_out_moves_rather_than_what_it_trips_
     top = module("top", "import arrow", requires=["arrow>=21", *PADDLE])
     error = judge(machine(top, old, Package("numpy", "2.1.0")).facts(tmp_path)).findings[0]
     assert "'arrow>=21'" in error.commands[-1]
+
+
+def test_modules_that_a_package_uses_without_requiring_them_are_installed_at_once(tmp_path):
+    careless = module("careless", "import paddle, six.moves\nfrom requests import get\nimport sklearn, unheard_of")
+    error, _ = only_error(machine(careless).facts(tmp_path))
+    assert "install six requests scikit-learn " in error.commands[-1]
+
+
+def test_a_predicted_break_explains_its_packages_failure_in_other_words(tmp_path):
+    error, _ = only_error(machine(module("paddle2onnx", "raise ValueError('too old')", "2.1.0")).facts(tmp_path))
+    assert (error.code, "too old" in error.evidence[0]) == ("known-break", True)

@@ -81,7 +81,9 @@ def _import(
             return Imported(row, run)
         if _decides(row, step, files):
             statement = f"import {row.module}" if step.name == "import" else step.name
-            return Imported(row, replace(run, steps=(replace(step, name="import"),), statement=statement), files)
+            more = " ".join(answer.data.get("missing", {}).get("modules", ()))
+            step = replace(step, name="import", detail=step.detail + (f"\nAlso missing: {more}" if more else ""))
+            return Imported(row, replace(run, steps=(step,), statement=statement), files)
     absent = [Step("requirements", "skipped", detail=", ".join(row.absent))] if row.absent else []
     return Imported(row, replace(run, steps=(Step("import"), *absent), output=""))
 

@@ -98,9 +98,9 @@ def _missing(facts: Facts, run: Run, absent: Sequence[Dependency]) -> Cause | No
     if "." in module and not supplier and not any(imports.mentions(module, one.name) for one in absent):
         return None
     wanted = [_requirement(one) for one in absent]
-    editions = breaks.siblings(name_of(supplier))
-    if supplier and not any(one.name in editions for one in absent):
-        wanted.append(supplier)
+    for undeclared in filter(None, [supplier, *map(table.supplier, imports.also_missing(run))]):
+        if not any(one.name in breaks.siblings(name_of(undeclared)) for one in absent):
+            wanted.append(undeclared)
     if not wanted:
         return None
     names = joined(dict.fromkeys(map(name_of, wanted)))
