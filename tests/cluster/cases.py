@@ -186,6 +186,13 @@ CASES = {
     "link-loses-data": [Case(job(link=lambda a, b: "damaged" if 2 in (a, b) else "ok"), SOUND, LAST)],
     "rdma-device-closed": [
         Case(
+            job(every={"rdma": (INFINIBAND,) * 2}, odd={"rdma": (INFINIBAND, CLOSED)}),
+            SOUND,
+            LAST,
+            CLOSED.closed,
+            severity="warning",
+        ),
+        Case(
             job(every=WITH_IB, odd={"rdma": (CLOSED,)}), job(every={"rdma": (INFINIBAND, CLOSED)}), LAST, CLOSED.closed
         ),
         Case(job(every={"rdma": (CLOSED,)}), job(every=WITH_IB), ALL, CLOSED.closed, severity="warning"),

@@ -264,6 +264,13 @@ def assert_ran(endings):
     assert all(ending.status == 0 and "ranks in the job: 2" in ending.out for ending in endings.values()), endings
 
 
+def test_before_torchrun_it_finds_a_rank_given_twice_and_starts_nothing():
+    with Hosts(2) as hosts:
+        endings = hosts.run(before(torchrun("--node_rank=0", "--master_addr=node0", JOB, "torch")), ranked=False)
+    assert [(ending.status, ending.err) for ending in endings.values()] == [(1, ""), (1, "")]
+    assert blame(endings["node0"]) == [("rank-conflict", ["node0", "node1"], [], "--node-rank")]
+
+
 def test_before_torchrun_it_finds_that_no_node_serves_and_then_becomes_the_job():
     c10d = ["--rdzv-backend", "c10d", "--rdzv_endpoint=192.0.2.10", "--rdzv-id", "7"]
     with Hosts(2) as hosts:

@@ -18,7 +18,7 @@ ON_CPU = Text("the all-reduce ran on the CPU", "all-reduce 是在 CPU 上运行�
 def skipped(facts: Facts) -> Iterator[tuple[str, Words]]:
     cluster = cluster_of(facts)
     nodes = cluster.nodes
-    if nodes and not any(node.verdict or node.busy_with for node in nodes):
+    if not all(node.verdict or node.busy_with for node in nodes):
         yield "each node alone", NETWORK_ONLY
     if len(nodes) < 2:
         return

@@ -10,7 +10,7 @@ from ...facts.cluster import Node, RdmaPort
 from ...findings import ERROR, WARNING, Draft, Fix, Manual
 from ...queries.cluster import usable_rdma, usual
 from ...tables.versions import older
-from ...text import Text
+from ...text import Text, Words
 from .blame import blamed, cluster_of, exports, fault
 
 FAILS_BELOW, ENOUGH = 16 << 20, 1 << 30  # of locked memory
@@ -41,9 +41,9 @@ DOWN = fault(
         "任务需要的 RDMA 端口在 {nodes} 上未激活或不存在",
     ),
     Text(
-        "See the cable, the switch and the subnet manager. Or name the same working ports in NCCL_IB_HCA on every "
-        "node.",
-        "请检查线缆、交换机和子网管理器，或在所有节点上用 NCCL_IB_HCA 指定相同的可用端口。",
+        "See the cable, the switch and the subnet manager. Or give every node the same working ports in NCCL_IB_HCA, "
+        "or NCCL_IB_DISABLE=1.",
+        "请检查线缆、交换机和子网管理器；或在所有节点上用 NCCL_IB_HCA 指定相同的可用端口，或设置 NCCL_IB_DISABLE=1。",
     ),
     Text(
         "A port counts if other nodes have more active ones, or if NCCL's variables ask for it. One that is down on "
@@ -88,26 +88,32 @@ FROM_SYS = Text(
 
 
 def check_rdma_ports(facts: Facts) -> Iterator[Draft]:
+    """By count, as a pod is often given only some of the host's devices."""
     nodes = cluster_of(facts).nodes
-    is_needed = any(usable_rdma(node) or node.variables.get("NCCL_NET", "").upper() == "IB" for node in nodes)
-    active = {node.name: [port for port in node.rdma if port.state == "ACTIVE"] for node in nodes}
-    # A pod is often given only some of the host's devices.
-    if len(nodes) > 1 and (closed := [node for node in nodes if active[node.name] and not usable_rdma(node)]):
-        file = active[closed[0].name][0].closed
-        yield blamed(
-            CLOSED, [node.name for node in closed], [file], severity=ERROR if is_needed else WARNING, file=file
-        )
     if len(nodes) < 2:
         return
-    most = max(usual(sorted(map(len, active.values()), reverse=True)), is_needed)
-    asked = [node for node in nodes if not active[node.name] and _asks_for_rdma(node)]
-    if short := [node for node in nodes if len(active[node.name]) < most] or asked:
-        first = short[0]
-        lines = [ACTIVE(node=first.name, count=len(active[first.name]), most=most or 1)]
-        down = [f"{first.name}: {port.name} {port.state}" for port in first.rdma if port.state != "ACTIVE"]
-        odd = [name for name in ("NCCL_IB_DISABLE", "NCCL_NET", "NCCL_IB_HCA") if name in first.variables and not down]
-        severity = ERROR if is_needed and not all(active[node.name] for node in short) else WARNING
-        yield blamed(DOWN, [node.name for node in short], odd[:1], evidence=[*lines, *down], severity=severity)
+    is_needed = any(usable_rdma(node) or node.variables.get("NCCL_NET", "").upper() == "IB" for node in nodes)
+    most = max(usual(sorted((len(usable_rdma(node)) for node in nodes), reverse=True)), 1)
+    short = [node for node in nodes if len(usable_rdma(node)) < most]
+
+    def severity(guilty: list[Node]) -> str:
+        return ERROR if is_needed and not all(map(usable_rdma, guilty)) else WARNING
+
+    if closed := [node for node in short if len(_active(node)) >= most]:
+        file = next(port.closed for port in _active(closed[0]) if port.closed)
+        yield blamed(CLOSED, [node.name for node in closed], [file], severity=severity(closed), file=file)
+    if down := [node for node in short if len(_active(node)) < most and (is_needed or _asks_for_rdma(node))]:
+        first = down[0]
+        states = [f"{first.name}: {port.name} {port.state}" for port in first.rdma if port.state != "ACTIVE"]
+        odd = [
+            name for name in ("NCCL_IB_DISABLE", "NCCL_NET", "NCCL_IB_HCA") if name in first.variables and not states
+        ]
+        lines: list[Words] = [ACTIVE(node=first.name, count=len(_active(first)), most=most), *states]
+        yield blamed(DOWN, [node.name for node in down], odd[:1], evidence=lines, severity=severity(down))
+
+
+def _active(node: Node) -> list[RdmaPort]:
+    return [port for port in node.rdma if port.state == "ACTIVE"]
 
 
 def _asks_for_rdma(node: Node) -> bool:
