@@ -165,7 +165,7 @@ def _clashes(facts: Facts, build: Build, package: Package) -> bool:
     """Pins that are not known are taken to clash with another package's."""
     has_pins = not package.name.startswith("nvidia-") and any(one.startswith("nvidia-") for one in package.requires)
     return (has_pins and not has_known_pins(facts, build)) or bool(
-        pins.clashing((*build.pins, *wheels.requires(build)), package.requires)
+        pins.excluding((*build.pins, *wheels.requires(build)), package.requires)
     )
 
 

@@ -90,7 +90,8 @@ def _rounds(
     steps = list(merge(facts, done))
     left = {_key(draft): draft for draft in current}
     agreed = [_with_steps_as_fix(draft, left.get(_key(draft)), cured_by, steps, done) for draft in drafts]
-    cures = [[one for one in drafts if {*step.actions} & {*cured_by.get(_key(one), ())}] for step in steps]
+    faults = [one for one in drafts if one.severity != NOTE]
+    cures = [[one for one in faults if {*step.actions} & {*cured_by.get(_key(one), ())}] for step in steps]
     return Outcome(
         list(zip(steps, cures)), agreed, predicted, [_without_clashing_fix(draft, done) for draft in current]
     )

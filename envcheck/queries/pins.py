@@ -7,7 +7,7 @@ from itertools import combinations, product
 from typing import Collection, Iterable, Iterator, NamedTuple
 
 from ..facts import Facts
-from ..specifiers import Requirement, allows, name_of, parse, pin
+from ..specifiers import Requirement, allows, name_of, parse
 from ..tables import libraries
 from ..tables.versions import major
 
@@ -49,23 +49,23 @@ def has_main_pins(facts: Facts, framework: str) -> bool:
 def disputes(facts: Facts) -> Iterator[Dispute]:
     """Those over cuDNN and NCCL come first, as these are the ones that break an import."""
     for one, other in combinations((framework.name for framework in facts.gpu_frameworks), 2):
-        pairs = product(pinned(facts, one).items(), pinned(facts, other).items())
-        clashing = [(mine, theirs) for mine, theirs in pairs if _exclude_each_other(*mine, *theirs)]
-        for mine, theirs in sorted(clashing, key=lambda pair: not _shared_family(pair[0][0])):
-            yield Dispute(one, "".join(mine), other, "".join(theirs))
+        first, second = (["".join(pin) for pin in pinned(facts, name).items()] for name in (one, other))
+        for mine, theirs in sorted(excluding(first, second), key=lambda pair: not _shared_family(name_of(pair[0]))):
+            yield Dispute(one, mine, other, theirs)
 
 
-def _exclude_each_other(name: str, specifier: str, other_name: str, other_specifier: str) -> bool:
-    mine, theirs = parse(name + specifier).version, parse(other_name + other_specifier).version
-    if name == other_name:
-        is_either_exact = bool(pin(specifier) or pin(other_specifier))
-        return is_either_exact and not allows(specifier, theirs) and not allows(other_specifier, mine)
+def excluding(first: Iterable[str], second: Iterable[str]) -> list[tuple[str, str]]:
+    """The pairs of requirements that no release meets together, or whose wheels overwrite each other."""
+    pairs = product(map(parse, first), map(parse, second))
+    return [(str(mine), str(theirs)) for mine, theirs in pairs if _exclude_each_other(mine, theirs)]
+
+
+def _exclude_each_other(one: Requirement, other: Requirement) -> bool:
+    if one.name == other.name:
+        return not can_agree([one.specifier, other.specifier])
     # cuDNN 8 and 9 share a folder, but no file's name.
-    return (
-        bool(_shared_family(name))
-        and _shared_family(name) == _shared_family(other_name)
-        and major(mine) == major(theirs)
-    )
+    family = _shared_family(one.name)
+    return bool(family) and family == _shared_family(other.name) and major(one.version) == major(other.version)
 
 
 def _shared_family(wheel: str) -> str:

@@ -82,6 +82,7 @@ def in_wheel(distribution: str) -> list[tuple[str, str]]:
     return [(family, cuda) for family, cuda, name in wheels if name == distribution]
 
 
+@lru_cache(maxsize=None)
 def sharing_files() -> dict[str, list[str]]:
     """The families whose wheels install the same paths under every CUDA, each with those wheels."""
     return {family: list(row["wheels"].values()) for family, row in _families().items() if row.get("same_paths")}

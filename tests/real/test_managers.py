@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import zipfile
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -80,17 +81,22 @@ class Quiet(SimpleHTTPRequestHandler):
         pass
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
+@contextmanager
+def serving(root, indexes):
     """The address of the folder that holds the indexes. A folder's listing serves as an index's page."""
-    root = tmp_path_factory.mktemp("indexes")
-    for index, packages in INDEXES.items():
+    for index, packages in indexes.items():
         for package in packages:
             write_wheel(root / index / package.name, package)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=root)) as serving:
-        threading.Thread(target=serving.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{serving.server_port}"
-        serving.shutdown()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=root)) as listener:
+        threading.Thread(target=listener.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.server_port}"
+        listener.shutdown()
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("indexes"), INDEXES) as address:
+        yield address
 
 
 class Project:
