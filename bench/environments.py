@@ -91,6 +91,7 @@ class Environment:
             "POETRY_CACHE_DIR": str(CACHE / "poetry-cache"),
             "POETRY_VIRTUALENVS_PATH": str(folder / "virtualenvs"),
             "PIP_NO_CACHE_DIR": "1",
+            "RUSTUP_HOME": str(folder / "rustup"),  # pip asks rustc for its version, and rustup then writes settings
         }
         self._bash(self.kind.make).check_returncode()
         self._bash(
