@@ -136,8 +136,12 @@ def by_sh(host: Host, line: str) -> str:
 
 
 def may_fail(host: Host, line: str) -> str:
-    forms = {"powershell": f"{line}; $null = $?", "cmd": f"{line} || cd ."}
-    return forms.get(syntax(host), f"{{ {line} || true; }}")
+    return or_else(host, line, {"powershell": "$null = 0", "cmd": "cd ."}.get(syntax(host), "true"))
+
+
+def or_else(host: Host, line: str, other: str) -> str:
+    forms = {"powershell": f"{line}; if (-not $?) {{ {other} }}", "cmd": f"{line} || {other}"}
+    return forms.get(syntax(host), f"{{ {line} || {other}; }}")
 
 
 def undoing(host: Host, line: str, undo: str) -> str:
@@ -203,14 +207,13 @@ def copy(host: Host, source: str, target: str) -> str:
     return forms.get(syntax(host), f"cp {source} {target}")
 
 
-def write_lines(host: Host, file: str, *lines: str) -> list[str]:
-    target = quote(path(file), host)
-    if syntax(host) == "powershell":
-        return [f"Set-Content -Encoding ascii -LiteralPath {target} -Value {', '.join(map(_for_powershell, lines))}"]
-    if syntax(host) == "cmd":
-        escaped = (re.sub(r"([&|<>^])", r"^\1", _for_cmd(line, host)) for line in lines)
-        return [f"{'>>' if number else '>'}{target} echo {line}" for number, line in enumerate(escaped)]
-    return [f"printf '%s\\n' {' '.join(map(quote, lines))} > {target}"]
+def write_lines(facts: Facts, file: str, *lines: str) -> str:
+    """Windows' shells change encodings and act on signs in the text, so there Python writes it."""
+    if is_posix(facts.host):
+        return f"printf '%s\\n' {' '.join(map(quote, lines))} > {quote(path(file))}"
+    return python(
+        facts, "-Ec", "import sys; open(sys.argv[1], 'w').write('\\n'.join(sys.argv[2:] + ['']))", file, *lines
+    )
 
 
 def make_scratch(host: Host) -> list[str]:

@@ -10,7 +10,7 @@ from ..facts.software import STARTUP, file_name
 from ..tables import imports, libraries
 from . import shell
 
-# It must run on Python 2.7 too, and hold no quotes. The second round is for files that need a later one.
+# It runs on Python 2.7 too. The second round is for files that need a later one. The line on PATH is for Windows.
 PRELOADER = """\
 # Written by envcheck. It loads libraries just before the module that needs them is imported.
 import fnmatch, os, sys
@@ -21,6 +21,7 @@ class Before(object):
     def find_spec(self, name, *others):
         for pattern in 2 * self.patterns if name == self.module else ():
             folder, files = os.path.split(os.path.join(os.path.dirname(__file__), pattern))
+            os.environ['PATH'] = folder + os.pathsep + os.environ.get('PATH', '')
             for file in fnmatch.filter(os.listdir(folder), files) if os.path.isdir(folder) else ():
                 try:
                     import ctypes
@@ -37,7 +38,7 @@ def is_possible(facts: Facts) -> bool:
 def add_line(facts: Facts, name: str, comment: str, line: str) -> list[str]:
     """Python runs each line of a .pth file that starts with "import"."""
     file = shell.within(facts.host, facts.python.site, re.sub(r"[^\w-]", "_", name) + ".pth")
-    return shell.write_lines(facts.host, file, f"# {comment}", line)
+    return [shell.write_lines(facts, file, f"# {comment}", line)]
 
 
 def set_default(facts: Facts, name: str, value: str) -> list[str]:
@@ -56,8 +57,9 @@ def preload(facts: Facts, package: str, wanted: Sequence[Library]) -> list[str]:
     arguments = ", ".join(shell.python_literal(facts.host, value) for value in (module, patterns))
     preloader = shell.within(facts.host, facts.python.site, "envcheck_preload.py")
     line = f"import envcheck_preload; envcheck_preload.Before({arguments})"
+    source = [one for one in PRELOADER.splitlines() if facts.host.system == "windows" or "PATH" not in one]
     return [
-        *shell.write_lines(facts.host, preloader, *PRELOADER.splitlines()),
+        shell.write_lines(facts, preloader, *source),
         *add_line(facts, f"envcheck-preload-{module}", "Written by envcheck.", line),
     ]
 

@@ -1065,7 +1065,7 @@ MACHINE = [
             faults=[Fault("ncclAllReduce", action="hang", unless="NCCL_P2P_DISABLE=1")],
         ),
         NCCL_PAIR,
-        says=("works with NCCL_P2P_DISABLE=1", "export NCCL_P2P_DISABLE=1"),
+        says=("works with NCCL_P2P_DISABLE=1", 'setdefault("NCCL_P2P_DISABLE", "1")'),
     ),
     Case(
         "all-reduce-failed",
@@ -1075,7 +1075,7 @@ MACHINE = [
             faults=[Fault("ncclCommInitAll", action=2, unless="NCCL_SHM_DISABLE=1")],
             variables={"NCCL_SHM_DISABLE": "1"},
         ),
-        says=("export NCCL_SHM_DISABLE=1",),
+        says=('setdefault("NCCL_SHM_DISABLE", "1")',),
     ),
     Case(
         "all-reduce-failed",
@@ -1345,7 +1345,7 @@ FRAMEWORKS = [
         "library-not-on-path",
         image_of(made_up.tensorflow("2.21.0", unsearched=["cusolver"]), WHEELS),
         image_of(made_up.tensorflow(), WHEELS),
-        says=("ln -sf", "libcusolver"),
+        says=("ln -s ", "libcusolver"),
     ),
     Case(
         "library-not-found",

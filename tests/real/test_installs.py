@@ -58,8 +58,10 @@ def test_windows_python_with_the_real_windows_wheel(tmp_path):
         assert causes(report) == ["driver-missing", "library-missing", "library-missing"]
         assert steps(report, "paddle")["matmul"] == "ok"
         ticket = (tmp_path / "report.md").read_text("utf-8")
-        assert all(words in ticket for words in ("nvcuda.dll", "cudnn64_8.dll", "sm_61 70 75 80 86", "Set-Content"))
-        assert report["findings"][1]["commands"][-1].startswith("Set-Content ")
+        assert all(
+            words in ticket for words in ("nvcuda.dll", "cudnn64_8.dll", "sm_61 70 75 80 86", "envcheck_preload")
+        )
+        assert "envcheck-preload-paddle.pth" in report["findings"][1]["commands"][-1]
         assert "slow-start" in serious(json.loads(run("--json", "--timeout", "0.3").stdout))
         programs = subprocess.check_output(["ps", "-eo", "args"], text=True).splitlines()
         assert [line for line in programs if "python.exe" in line and "ops_paddle" in line] == []

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -16,6 +17,10 @@ from pathlib import Path
 
 import pytest
 
+from envcheck.facts import Facts
+from envcheck.facts.codec import from_json
+from envcheck.fixes.actions import Install
+from envcheck.fixes.steps import commands_of
 from tests import stacks
 from tests.machines import envcheck, frameworks, own_environment, serious
 from tests.machines.software import Package, library, paddle, torch, write
@@ -64,7 +69,8 @@ INDEXES = {
 def write_wheel(folder, package):
     stem = f"{package.name.replace('-', '_')}-{package.version}"
     files = {name: data.encode() if isinstance(data, str) else data for name, data in package.members().items()}
-    files[f"{stem}.dist-info/METADATA"] = b"Metadata-Version: 2.1\n" + files[f"{stem}.dist-info/METADATA"]
+    capped = b"Requires-Python: >=3.9,<3.14\n" * package.version.endswith("+cu128")  # as the Triton that it requires is
+    files[f"{stem}.dist-info/METADATA"] = b"Metadata-Version: 2.1\n" + capped + files[f"{stem}.dist-info/METADATA"]
     files[f"{stem}.dist-info/WHEEL"] = b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     record = f"{stem}.dist-info/RECORD"
     digests = {name: base64.urlsafe_b64encode(hashlib.sha256(data).digest()) for name, data in files.items()}
@@ -95,7 +101,10 @@ def serving(root, indexes):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("indexes"), INDEXES) as address:
+    root, wheel = tmp_path_factory.mktemp("indexes"), "paddlepaddle_gpu-2.4.2.post117-py3-none-any.whl"
+    write_wheel(root / "page", paddle("2.4.2.post117", "11.7"))
+    write(root, {"page/stable.html": f'<a href="{wheel}">{wheel}</a>'})
+    with serving(root, INDEXES) as address:
         yield address
 
 
@@ -114,8 +123,8 @@ class Project:
             "PIXI_CACHE_DIR": str(stacks.CACHE / "pixi-cache"), "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
         }  # fmt: skip
 
-    def declare(self, dependencies, more=""):
-        head = '# ours\n[project]\nname = "ours"\nversion = "1"\nrequires-python = "==3.11.*"\n'
+    def declare(self, dependencies, more="", pythons="==3.11.*"):
+        head = f'# ours\n[project]\nname = "ours"\nversion = "1"\nrequires-python = "{pythons}"\n'
         text = f"{head}dependencies = {json.dumps(dependencies)}\n{more}\n[tool.other]\nkept  =  'as it is'\n"
         (self.folder / "pyproject.toml").write_text(text.replace("SERVER", self.server))
 
@@ -336,3 +345,37 @@ def test_pixi_keeps_out_an_edition_that_another_package_requires(project):
     pixi_project(project, f"[pypi-dependencies]\n{wanted}" + "".join(f'{one.name} = "*"\n' for one in NVIDIA))
     project.cure((*A100, "--strict"), "pixi add --pypi six")
     assert project.installed("onnxruntime") == []
+
+
+def test_poetry_takes_a_build_that_ends_before_the_projects_python_range_does(project):
+    project.declare(["torch==2.7.1"], POETRY_MIRROR, pythons=">=3.11")
+    project.run("poetry sync")
+    project.cure(RTX_5090, "poetry sync")
+    assert project.installed("torch") == ["2.7.1+cu128"]
+
+
+@pytest.mark.parametrize("manager", ["uv", "poetry"])
+def test_a_page_of_links_serves_as_a_source(project, manager):
+    """Paddle 2's older builds are listed on one."""
+    set_mirror(project, "UV_DEFAULT_INDEX")
+    project.declare(["six"], POETRY_MIRROR * (manager == "poetry"))
+    project.run(f"{manager} sync")
+    facts = from_json(Facts, json.loads(project.ask(*A100, "--json"))["facts"])
+    install = Install(("paddlepaddle-gpu==2.4.2.post117",), index=("-f", f"{project.server}/page/stable.html"))
+    project.run("\n".join(["set -e", *commands_of(facts, [install]), f"{manager} sync"]))
+    assert project.installed("paddlepaddle_gpu") == ["2.4.2.post117"]
+
+
+def test_with_pip_a_dependency_that_comes_as_source_is_built_before_anything_is_removed(project, tmp_path):
+    """Its build back end is on the index too, which the last step does not ask."""
+    wheels, source = tmp_path / "wheels", tmp_path / "helper-1.0"
+    for package in (a_paddle_3(None, ()), replace(a_paddle_3("12.9", NEW), requires=("helper",)), Package("helper")):
+        write_wheel(source if package.name == "helper" else wheels, package)
+    build = "import shutil\ndef build_wheel(to, *_, **__):\n    return shutil.copy(WHEEL, to).rpartition('/')[2]\n"
+    write_wheel(wheels, Package("backend", files={"backend.py": f"{build}WHEEL = 'helper-1.0-py3-none-any.whl'\n"}))
+    write(source, {"pyproject.toml": '[build-system]\nrequires = ["backend"]\nbuild-backend = "backend"\n'})
+    shutil.make_archive(wheels / source.name, "gztar", tmp_path, source.name)
+    project.run(f"python -m venv .venv && .venv/bin/python -m pip install --no-index -f {wheels} paddlepaddle")
+    script = re.sub(r"-i \S+", f"--no-index -f {wheels}", project.plan(RTX_5090))
+    project.run(script)
+    assert (project.installed("paddlepaddle_gpu"), project.installed("helper")) == (["3.3.1"], ["1.0"])

@@ -11,7 +11,7 @@ from ...facts.software import file_name, normalised
 from ...specifiers import Requirement, allows, combined, name_of, parse
 from ...tables import builds, libraries, wheels
 from ...tables.frameworks import description
-from ...tables.versions import major
+from ...tables.versions import major, short
 from ...text import Text
 from .. import shell
 from ..actions import Install, InstallBuild
@@ -61,6 +61,9 @@ class Manager:
         self.extras = [name for name in project.installed_extras if self._is_in_use(extra=name)]
         self.groups = [name for name in project.installed_groups if self._is_in_use(group=name)]
         self.wanted = list({(one.requirement.name, one.place): one for one in self._wanted()}.values())
+        for one in (one for one in self.wanted if len(project.declaring(one.requirement.name)) < 2):
+            self.extras += [one.place.extra] if one.place.extra not in ("", *self.extras) else []
+            self.groups += [one.place.group] if one.place.group not in ("", *self.groups) else []
         named = {name_of(line) for install in installs for line in install.requirements}
         self.replaced = list(dict.fromkeys(name_of(name) for install in installs for name in install.replaces))
         self.leaving = [name for name in self.replaced if name not in named]
@@ -85,6 +88,9 @@ class Manager:
 
     def run(self, *arguments: str) -> str:
         return shell.command(self.host, shell.known_program(self.project.program, [self.name]), *arguments)
+
+    def has_build(self) -> bool:
+        return any(isinstance(install, InstallBuild) for install in self.installs)
 
     def source_name(self, address: str) -> tuple[str, bool]:
         """The name of this index, and whether the manifest has it already."""
@@ -241,8 +247,8 @@ class Uv(Manager):
         again = [word for name in self.reinstalled for word in ("--reinstall-package", name)]
         lines += self._sync(*again, *pip.past_uvs_cache(self.installs))
         leaving = [name for name in self.leaving if self.facts.package(name)]
-        uninstall = self.run("pip", "uninstall", "--python", shell.interpreter(self.facts), *leaving)
-        return [*lines, uninstall, *self._sync(*again)] if leaving else lines
+        uninstall = self.run("pip", "uninstall", "--python", shell.interpreter(self.facts), *leaving, *self.reinstalled)
+        return [*lines, uninstall, *self._sync()] if leaving else lines
 
     def _uv(self, verb: str, *arguments: str) -> str:
         return self.run(verb, "--project", shell.path(self.project.folder), *arguments)
@@ -297,8 +303,14 @@ class Poetry(Manager):
             lines += [] if is_there else self._poetry("source", "add", "--priority=explicit", name, address)
         for options, wanted in _grouped(self.wanted, list(map(self._place, self.wanted))).items():
             # Given a bare name that it has already, it would do nothing.
-            bounded = (one.requirement._replace(specifier=one.requirement.specifier or ">=0") for one in wanted)
-            lines += self._poetry("add", "--lock", *options, *map(str, bounded))
+            bounded = [str(one.requirement._replace(specifier=one.requirement.specifier or ">=0")) for one in wanted]
+            *before, add = self._poetry("add", "--lock", *options, *bounded)
+            # It refuses a release, such as Triton's, that ends at an earlier Python than the project's range does.
+            *_, narrowly = self._poetry(
+                "add", "--lock", f"--python=~{short(self.facts.python.version)}", *options, *bounded
+            )
+            has_caps = self.has_build() and not wanted[0].place.marker
+            lines += [*before, shell.or_else(self.host, add, narrowly) if has_caps else add]
         for place in self.removed:
             *before, remove = self._poetry("remove", "--lock", *_options(group=place.group), name_of(place.name))
             lines += [*before, shell.may_fail(self.host, remove)]
@@ -342,7 +354,7 @@ class Pixi(Manager):
         ]
         edits = []
         for one in self.wanted:
-            if one.conda and one.requirement.name == "cuda-version" and self._has_build():
+            if one.conda and one.requirement.name == "cuda-version" and self.has_build():
                 requirement = ("add", "cuda", str(major(one.requirement.version)), *_options(feature=one.place.group))
                 edits.append(
                     self.run("workspace", "--manifest-path", self.manifest, "system-requirements", *requirement)
@@ -366,9 +378,6 @@ class Pixi(Manager):
 
     def _pixi(self, verb: str, *arguments: str) -> str:
         return self.run(verb, "--manifest-path", self.manifest, *arguments)
-
-    def _has_build(self) -> bool:
-        return any(isinstance(install, InstallBuild) for install in self.installs)
 
     def _place(self, place: Declared, conda: bool) -> tuple[str, ...]:
         return (*(() if conda else ("--pypi",)), *_options(feature=place.group))
