@@ -46,7 +46,7 @@ PIECES = [
     " --{0} ", "\\", "%{0}%", "\u2028{0}", "\x85{0}", "\t{0}", "\udcb2{0}", "({0})", "#>{0}",
 ]  # fmt: skip
 PROGRAMS = """python python3 uv poetry pixi conda mamba micromamba pip sudo apt-get yum ln find mkdir cp rm
-    grep sed tr paste mktemp chmod envcheck nvidia-smi"""
+    grep sed tr paste touch mktemp chmod envcheck nvidia-smi"""
 
 
 def environments():

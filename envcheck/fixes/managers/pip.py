@@ -124,14 +124,19 @@ def uninstall(facts: Facts, names: Sequence[str]) -> list[str]:
 
 
 def _conda_install(facts: Facts, install: Install) -> list[str]:
-    verb, prefix = ("create", install.folder) if install.folder else ("install", facts.python.prefix)
+    host, prefix = facts.host, shell.path(install.folder or facts.python.prefix)
     # The name of a private channel could be a stranger's on anaconda.org. The user's own settings find it.
     named = dict.fromkeys(channel or "conda-forge" for channel in install.channels or [""])
     channels = [word for channel in named if channel in CHANNELS for word in ("-c", channel)]
-    options = ["-y", "-p", shell.path(prefix), *channels, *["--force-reinstall"] * install.reinstall]
-    command = shell.command(
-        facts.host, shell.known_program(facts.python.conda, CONDAS), verb, *options, *install.requirements
-    )
+    options = ["-y", "-p", prefix, *channels, *["--force-reinstall"] * install.reinstall]
+    program = shell.known_program(facts.python.conda, CONDAS)
+    command = shell.command(host, program, "install", *options, *install.requirements)
     # conda chooses a CPU build, or the wrong CUDA, by the driver of the machine that it runs on.
     cuda = next((one.version for one in map(parse, install.requirements) if one.name == "cuda-version"), "")
-    return shell.with_variable(facts.host, "CONDA_OVERRIDE_CUDA", cuda, command) if cuda else [command]
+    *before, command = shell.with_variable(host, "CONDA_OVERRIDE_CUDA", cuda, command) if cuda else [command]
+    if not install.folder:
+        return [*before, command]
+    # `create` would empty the folder, and list it in the home folder.
+    records = shell.quote(f"{prefix}/conda-meta")
+    empty = shell.by_sh(host, f"mkdir -p {records} && touch {records}/history")
+    return [empty, *before, *shell.with_variable(host, "CONDA_REGISTER_ENVS", "false", command)]
