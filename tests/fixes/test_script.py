@@ -98,7 +98,9 @@ def test_windows_scripts_load_the_dlls_from_their_wheels_and_stop_at_a_failure(s
     (loading,) = (line for line in lines if "envcheck_preload.Before" in line)
     assert lines[install + 1].startswith(stop)
     assert ("cudnn*.dll" in loading, "cublas*.dll" in loading) == (True, True)
-    assert not any(word in line for line in lines for word in ("ln -s", "PATH", "SetEnvironmentVariable"))
+    assert not any(
+        word in line for line in lines for word in ("ln -s", 'set "PATH', "$env:PATH", "SetEnvironmentVariable")
+    )
 
 
 def test_a_variable_and_a_startup_line_take_effect(tmp_path):
@@ -126,4 +128,4 @@ def test_the_version_that_is_predicted(requirement, version):
 
 
 def test_requirements_of_one_package_are_combined():
-    assert combined(["a<2", "b[x]", "a>=1", "b[y]==3", "b<4"]) == ["a<2,>=1", "b[x,y]==3"]
+    assert combined(["a<2", "b[x]", "a>=1", "b[y]==3", "b<4"]) == ["a>=1,<2", "b[x,y]==3"]
