@@ -116,6 +116,10 @@ class Tree(Files):
     def can_write(self, path: str) -> bool:
         return self.allows(self.writer, path, WRITE)
 
+    def is_users_own(self, path: str) -> bool:
+        """Whoever built the image put all of it there."""
+        return self.exists(path)
+
     def size_of(self, path: str) -> int | None:
         node = self.find(path)[1]
         return node.size if node else None
