@@ -151,7 +151,7 @@ def _uv() -> str:
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
     program = shutil.which("uv", path=path)
     if not program:
-        raise NotAsked('uv is not installed: pip install "cuda-envcheck[resolve]"')
+        raise NotAsked("uv is not installed: `pip install uv`. It is the extra cuda-envcheck[resolve]")
     return program
 
 

@@ -1,4 +1,10 @@
-"""WSL, Jetson, NVSwitch, Kubernetes and Slurm, answering as public reports show. docs/machines.md has the sources."""
+"""WSL, Jetson, NVSwitch, Kubernetes and Slurm, answering as these public reports show.
+
+WSL2: microsoft/WSL 11277 and 11865. Windows: XuehaiPan/nvitop 55, NVIDIA/nvidia-docker 1458, and nvml.h.
+Jetson: XuehaiPan/nvitop 168, anduril/jetpack-nixos 118. vGPU: NVIDIA AI Enterprise's page on licensing.
+NVSwitch: wilicc/gpu-burn 92, NVIDIA/nccl-tests 260. Kubernetes: GoogleCloudPlatform/compute-gpu-installation 46.
+Slurm: NVIDIA/nvidia-container-toolkit 211, determined-ai/determined 7648.
+"""
 
 from dataclasses import replace
 
