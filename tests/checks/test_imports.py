@@ -319,3 +319,9 @@ def test_modules_that_a_package_uses_without_requiring_them_are_installed_at_onc
 def test_a_predicted_break_explains_its_packages_failure_in_other_words(tmp_path):
     error, _ = only_error(machine(module("paddle2onnx", "raise ValueError('too old')", "2.1.0")).facts(tmp_path))
     assert (error.code, "too old" in error.evidence[0]) == ("known-break", True)
+
+
+def test_without_examples_an_empty_packages_central_modules_are_imported(tmp_path):
+    files = {"basics": "raise KeyError", "a": "from .basics import *", "b": "from app.basics import x", "odd": "1/0"}
+    facts = machine(module("app", requires=PADDLE, **files)).facts(tmp_path)
+    assert [run.statement for run in facts.runs if run.package] == ["import app.basics"]

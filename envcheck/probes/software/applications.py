@@ -34,7 +34,7 @@ class Importable(NamedTuple):
     module: str
     after: str = ""  # the framework to import first, for a compiled extension
     then: str = ""  # Python that finishes a lazy import
-    examples: tuple[str, ...] = ()  # imports from its own page
+    examples: tuple[str, ...] = ()  # imports from its own page, or of its central modules
     users_of_unmet: tuple[str, ...] = ()  # imports of its modules that use a requirement which is not met
     unmet_names: tuple[str, ...] = ()  # those requirements' distributions and modules
     absent: tuple[str, ...] = ()  # its own requirements that are not installed
@@ -140,8 +140,7 @@ class Applications:
         after = listed.after or (extension.after if extension else "")
         row = Importable(name, module, after if self._python.folder_of(after) else "", listed.then)
         if name in self._tops or _was_requested(self._installed[name]):
-            examples = (one for one in dict.fromkeys(sources.usage()) if one != f"import {module}")
-            row = row._replace(examples=tuple(islice(examples, 0 if listed.then else MOST_EXAMPLES)))
+            row = row._replace(examples=() if listed.then else _examples(sources, module))
         yield self._with_unmet(row, sources) if name in self._all else row
 
     def _with_unmet(self, row: Importable, sources: Sources) -> Importable:
@@ -190,6 +189,12 @@ class Applications:
             if asks and lending not in reached and not any(sources.mentions(signs["preloads"]) for sources in code):
                 skipping.append(top)
         return skipping
+
+
+def _examples(sources: Sources, module: str) -> tuple[str, ...]:
+    shown = [one for one in dict.fromkeys(sources.usage()) if one != f"import {module}"]
+    central = (one for one in sources.most_used() if one != f"import {module}") if not shown else ()
+    return tuple(islice(shown or central, MOST_EXAMPLES))
 
 
 def _was_requested(distribution: Distribution) -> bool:

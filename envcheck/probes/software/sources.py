@@ -14,6 +14,7 @@ from .distributions import Distribution
 LARGEST_SOURCE = 1 << 18
 SAMPLED_FILES, LEAST_SHARE = 100, 0.04
 MODULE_FILE = re.compile(r"^((?:[A-Za-z_]\w*/)*[A-Za-z_]\w*)\.(py|(?:[\w-]+\.)?(?:so|pyd)),", re.MULTILINE)
+OWN_IMPORT = re.compile(r"^from (\.*)(\w[\w.]*) import", re.MULTILINE)
 # Programs and tests, which an application does not import, and which may act when they are imported.
 NOT_LIBRARY = re.compile(
     r"(^|\.)(tests?|testing|test_\w+|\w+_test|conftest|examples?|demos?|docs?|benchmarks?|scripts?|tools|bin|setup"
@@ -64,6 +65,15 @@ class Sources:
             if (module or plain) in self.modules:
                 yield f"from {module} import {', '.join(names)}" if names else f"import {module or plain}"
 
+    def most_used(self) -> Iterator[str]:
+        """Imports of the modules that most of its other modules import, for a package whose page shows none."""
+        counts: Counter[str] = Counter()
+        for name, path in self._sample():
+            package = name.split(".") if path.endswith("__init__.py") else name.split(".")[:-1]
+            for dots, rest in OWN_IMPORT.findall(self._read(path).decode(errors="replace")):
+                counts[".".join([*package[: len(package) + 1 - len(dots)], rest]) if dots else rest] += 1
+        return (f"import {name}" for name, count in counts.most_common() if count > 1 and name in self.modules)
+
     def importing(self, others: Collection[str]) -> Iterator[str]:
         """Its modules that import one of these as they load."""
         pattern = _import_of(others)
@@ -71,12 +81,14 @@ class Sources:
 
     def is_built_on(self, others: Collection[str]) -> bool:
         """Whether a fair share of its modules import one of these. Many a library has one optional file that does."""
-        paths = list(self.modules.values())
-        sample, pattern = paths[:: len(paths) // SAMPLED_FILES + 1], _import_of(others)
+        sample, pattern = [path for _, path in self._sample()], _import_of(others)
         return sum(bool(pattern.search(self._read(path))) for path in sample) >= max(LEAST_SHARE * len(sample), 1)
 
     def mentions(self, word: str) -> bool:
         return any(word.encode() in self._read(path) for path in self.modules.values())
+
+    def _sample(self) -> list[tuple[str, str]]:
+        return list(self.modules.items())[:: len(self.modules) // SAMPLED_FILES + 1]
 
     def _read(self, path: str) -> bytes:
         return self._files.read_bytes(path, LARGEST_SOURCE)
