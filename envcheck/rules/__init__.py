@@ -31,9 +31,12 @@ def judge(facts: Facts, lang: str = "en", strict: bool = False, ignore: Collecti
             drafts, plan, predicted = planned(facts, drafts, weighed_drafts, ignored, lang, strict)
         except Exception as error:
             drafts = [*drafts, _bug("plan", error)]
-    answered = is_answered(facts, drafts, ignored)
+    try:
+        answered = is_answered(facts, drafts, ignored)
+        left_out = tuple(Skipped(check, say(why, lang)) for check, why in skipped.skipped(facts, answered))
+    except Exception as error:
+        answered, left_out, drafts = False, (), [*drafts, _bug("skipped", error)]
     findings = tuple(finding_of(draft, facts, lang) for draft in drafts if not ignored(draft))
-    left_out = tuple(Skipped(check, say(why, lang)) for check, why in skipped.skipped(facts, answered))
     now = verdict(findings, answered, strict)
     errors = tuple(finding for finding in findings if finding.severity in failing(strict))
     return Result(now, findings, left_out, facts, lang, plan or Plan(now, remaining=errors), predicted)

@@ -240,3 +240,8 @@ def test_a_job_of_absurd_size_is_judged_in_bounded_memory():
     cluster = {"launch": {"size": 2**40}, "ranks": [{"host": "a", "rank": 0, "size": 2**40}]}
     facts = parse_saved(with_keys(facts={"mode": "cluster", "cluster": cluster}).encode()).facts
     assert max(len(finding.nodes) for finding in judge(facts).findings) == read.MOST_ITEMS
+
+
+def test_a_log_whose_values_are_gone_gives_unknown_and_no_traceback():
+    log = {"name": "a.log", "events": [{"signature": "exception", "quote": {"line": 1, "text": "KeyError"}}]}
+    assert judge(parse_saved(with_keys(facts={"mode": "log", "logs": [log]}).encode()).facts).verdict == "unknown"
