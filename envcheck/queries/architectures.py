@@ -70,7 +70,7 @@ def serves(groups: tuple[CodeGroup, ...], capability: str) -> Service:
         elif group.unknown_entries or (_is_tegra(card) and any(_same_family(arch, card) for arch in group.sass)):
             doubtful += group.weight
     share = sum(native.values()) / total
-    if share >= SURELY_ENOUGH and not _mostly_for_older(groups, card):
+    if share >= SURELY_ENOUGH:
         return Service("native", share, native.most_common(1)[0][0])
     if share >= ENOUGH and not compiled:
         return Service("unknown", share)
@@ -79,14 +79,6 @@ def serves(groups: tuple[CodeGroup, ...], capability: str) -> Service:
         kind = "jit" if share >= NEARLY_ALL else "partial"
         return Service(kind, share, compiled.most_common(1)[0][0], max(isas, key=parts))
     return Service("unknown" if doubtful / total >= ENOUGH else "none", share)
-
-
-def _mostly_for_older(groups: Sequence[CodeGroup], card: tuple[int, ...]) -> bool:
-    """Whether most of a file was compiled for one list of targets that ends before this card's generation. A library
-    that keeps separate kernels for each card has no such list."""
-    heaviest = max(groups, key=lambda group: group.weight)
-    is_older = all(_split(arch)[0][0] < card[0] for arch in heaviest.sass) and not heaviest.ptx
-    return len(heaviest.sass) > 1 and is_older and 2 * heaviest.weight > sum(group.weight for group in groups)
 
 
 def declared(archs: Iterable[str]) -> tuple[CodeGroup, ...]:

@@ -39,7 +39,7 @@ def test_one_target_on_one_card(arch, card, as_machine_code, as_ptx):
         ((code("80", "86", weight=5), code("70", weight=95)), Service("native", 0.05, "86")),
         ((code("80", "86", weight=4), code("70", weight=96)), Service("unknown", 0.04)),
         ((code("80", weight=1), code("70", weight=99)), Service("unknown", 0.01)),
-        ((code("80", weight=40), code("70", "75", weight=60)), Service("unknown", 0.4)),
+        ((code("80", weight=10), code("70", "75", weight=90)), Service("native", 0.1, "80")),  # cuDNN 9.1's cnn part
         ((code("80", weight=40), code("90", "100", weight=60)), Service("native", 0.4, "80")),
         ((code("80", weight=2), code(ptx=["70"], weight=98)), Service("jit", 1.0, "70")),
         ((code("80", weight=1), code("70", weight=199)), Service("none", 0.005)),
