@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Sequence
 
-from ..facts import Facts, Python
+from ..facts import Facts, Package, Python
 from ..findings import Fix, Manual
 from ..queries import listed, pins, support
 from ..specifiers import parse
@@ -67,6 +68,15 @@ LEFT_BEHIND = Text(
 def another_build(facts: Facts, name: str, specifier: str = "", newest: bool = False) -> Fix:
     build = choose.best(facts, name, specifier, newest)
     return install_build(facts, build) if build else no_build(facts, name, specifier)
+
+
+def agreeing(facts: Facts, moving: Package, staying: Sequence[str]) -> Fix | None:
+    """A later release of a framework whose requirements are known to agree with those that are `staying`."""
+    name, later = wheels.framework_of(moving.name), f">{moving.version.partition('+')[0]}"
+    for build in choose.candidates(facts, name, later, allow=choose.AS_IT_IS) if name else ():
+        if not choose.may_clash(facts, build, staying, build.all_pins):
+            return install_build(facts, build)
+    return None
 
 
 def no_build(facts: Facts, name: str, specifier: str = "") -> Fix:

@@ -116,7 +116,7 @@ def is_installed(build: Build, installed: Framework | None) -> bool:
 def _cost(facts: Facts, build: Build, moves: Moves, installed: Framework | None) -> tuple[Any, ...]:
     """The one order of builds. It keeps the user's release, else the nearest one up; without one, it takes the newest.
 
-    Within a major version the default index comes first: its builds are measured, and every mirror has them.
+    On the way up within a major, the default index comes first: its builds are measured, and every mirror has them.
     """
     known, new = description(build.framework), parts(build.version)
     old = parts(installed.version) if installed and any(parts(installed.version)) else ()
@@ -135,6 +135,7 @@ def _cost(facts: Facts, build: Build, moves: Moves, installed: Framework | None)
         abs(new[0] - old[0]) if old else -new[0],  # each major drops part of the API
         known.misses_own_libraries(build.version),
         not builds.is_confirmed(build.framework, build.version),
+        minors if new < old else 0,  # what is built on it may need what a lower release lacks
         builds.platform(facts.host) not in build.default_index,
         minors,
         [-number for number in new],
@@ -152,21 +153,20 @@ def _harm(facts: Facts, build: Build, moves: Moves) -> int:
     staying = [package for package in facts.packages if package.name not in changing]
     versions = {package.name: package.version for package in staying}
     versions.update(dict.fromkeys(builds.distributions(build.framework), build.version))
+    requiring = (one for one in staying if one.requires and not one.name.startswith("nvidia-"))
     cures = (row.cure for row in breaks.between(versions, facts.host.system) if row.fails in ("import", "use"))
     return (
         len(moves.left_behind)
-        + sum(_clashes(facts, build, package) for package in staying if package.requires)
+        + sum(may_clash(facts, build, one.requires, build.pins) for one in requiring)
         + sum(build.distribution in cure.distributions for cure in cures if cure)
         + sum(platform in one.systems for one in without_wheel)
     )
 
 
-def _clashes(facts: Facts, build: Build, package: Package) -> bool:
-    """Pins that are not known are taken to clash with another package's."""
-    has_pins = not package.name.startswith("nvidia-") and any(one.startswith("nvidia-") for one in package.requires)
-    return (has_pins and not has_known_pins(facts, build)) or bool(
-        pins.excluding((*build.pins, *wheels.requires(build)), package.requires)
-    )
+def may_clash(facts: Facts, build: Build, others: Sequence[str], own: Sequence[str]) -> bool:
+    """Whether it may exclude the requirements of `others`. `own` are its pins; unknown ones are taken to clash."""
+    is_doubtful = any(line.startswith("nvidia-") for line in others) and not has_known_pins(facts, build)
+    return is_doubtful or bool(pins.excluding((*own, *wheels.requires(build)), others))
 
 
 def has_known_pins(facts: Facts, build: Build) -> bool:

@@ -20,7 +20,7 @@ class Moves(NamedTuple):
 
 def moves(facts: Facts, build: Build) -> Moves:
     usual = builds.companions(build.framework, build.version)
-    companions = {name: version for name, version in usual.items() if facts.package(name)}
+    companions = {one.name: _kept(one, build) or usual[one.name] for one in filter(None, map(facts.package, usual))}
     applications, left_behind = {}, []
     for package in (one for one in facts.packages if one.name not in usual):
         release = (
@@ -33,6 +33,13 @@ def moves(facts: Facts, build: Build) -> Moves:
         for wish in map(parse, release.requires if release else ()):  # its own pins decide the companions
             companions.update({wish.name: wish.version} if wish.name in companions and pin(wish.specifier) else {})
     return Moves(companions, applications, tuple(left_behind))
+
+
+def _kept(companion: Package, build: Build) -> str:
+    """Its own version, if that was compiled for this release too."""
+    release = wheels.release(companion.name, companion.version.partition("+")[0])
+    fits = release and _pins_framework(release, build.framework) and _accepts(release.requires, build)
+    return release.version if release and fits else ""
 
 
 def _can_stay(facts: Facts, package: Package, release: Build | None, build: Build) -> bool:
@@ -85,8 +92,8 @@ def release_with_variant(facts: Facts, package: Package, framework: Framework) -
         cuda = loading.chosen_variant(rules[0], release.version, release.variants, framework.cuda)
         wishes = (one for one in map(parse, release.requires) if one.name == framework.distribution)
         is_accepted = all(allows(wish.specifier, framework.version) for wish in wishes)
-        has_python = short(facts.python.version) in ("", *release.pythons)
-        is_sound = is_accepted and has_python and not is_known_to_break(facts, {package.name: release.version})
+        has_wheel = short(facts.python.version) in ("", *release.pythons) and not older(facts.host.libc, release.glibc)
+        is_sound = is_accepted and has_wheel and not is_known_to_break(facts, {package.name: release.version})
         if cuda and is_sound and _has_code(facts, release.variants[cuda].split()):
             fitting.append(release)
     return _nearest(fitting, package.version)

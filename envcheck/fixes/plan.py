@@ -113,10 +113,12 @@ def _with_libraries_waiting(facts: Facts, drafts: list[Draft]) -> list[Draft]:
 
 
 def _priority(draft: Draft) -> int:
-    """A variable may make a new build needless, and a driver decides which one. The build decides the libraries."""
+    """A variable may make a new build needless; the driver and the Python decide which. It decides the libraries."""
     if all(isinstance(action, (InstallDriver, SetVariable)) for action in draft.actions):
         return 0
-    return 1 if any(isinstance(action, InstallBuild) for action in draft.actions) else 2
+    if any(isinstance(action, UsePython) for action in draft.actions):
+        return 1
+    return 2 if any(isinstance(action, InstallBuild) for action in draft.actions) else 3
 
 
 def _can_follow(actions: Sequence[Action], done: Sequence[Action]) -> bool:

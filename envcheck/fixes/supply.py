@@ -10,13 +10,13 @@ from ..facts.software import file_name
 from ..findings import Action, Fix
 from ..queries import demands, pins
 from ..specifiers import allows, parse
-from ..tables import builds, libraries, loading
+from ..tables import builds, libraries, loading, wheels
 from ..tables.frameworks import description
 from ..tables.versions import differ, major, older, short
 from ..text import Text, Words
 from . import extras, shell
 from .actions import SYSTEM_INSTALLERS, Expose, Install, InstallSystemPackage, SetVariable
-from .builds import another_build, release_for_cudnn
+from .builds import agreeing, another_build, release_for_cudnn
 from .linking import BEFORE_LINKS
 from .managers.pip import is_condas
 from .steps import fix_of
@@ -28,6 +28,10 @@ LAST_FOR_GPU = Text("cuDNN {version}, which still supports this GPU", "仍支持
 OLDER_CUDA = Text(
     "No cuDNN for this CUDA supports the GPU. Install a build of {package} for an older CUDA.",
     "适用于该 CUDA 版本的 cuDNN 都不支持此显卡。请安装基于较旧 CUDA 的 {package}。",
+)
+PINNED_BY = Text(
+    "{package} pins another version of it, so keep separate environments.",
+    "{package} 锁定了它的另一个版本，请分别建立环境。",
 )
 LATER_RELEASES = Text("Later releases do not need it.", "之后的版本不再需要它。")
 OTHER_SYSTEMS = Text(
@@ -66,6 +70,10 @@ def _from_nvidia(facts: Facts, need: Need, cuda: str) -> Fix:
     copy = next(iter(fitting_copies(facts, need)), None)
     actions = _by_extra(facts, need) or ([expose(facts, need, copy)] if copy else _install(facts, need, cuda))
     anyhow = ANY_LIBRARY(library=libraries.title(need.family), variable=shell.library_variable(facts.host))
+    wanted = [line for action in actions if isinstance(action, Install) for line in action.requirements]
+    holder = next((one for one in facts.packages if pins.clashing(one.requires, wanted)), None)
+    if facts.listing and holder and wheels.framework_of(holder.name) not in ("", need.package):
+        return agreeing(facts, holder, wanted) or Fix(PINNED_BY(package=holder.name))
     return Fix(*actions) if actions else Fix(anyhow)
 
 

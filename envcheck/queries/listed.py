@@ -47,7 +47,7 @@ def matches(facts: Facts) -> list[Match]:
                 continue
             found.append(Match(entry, device="" if brings_it else "cpu", gap="brings"))
         elif entry.name in wheels.built_on():
-            found.append(_of_package(entry))
+            found.append(_of_package(facts, entry))
         elif wheels.has_gpu_code(entry.name) and not (entry.origin == "conda" and entry.name in conda_parts):
             found.append(Match(entry, gap="unlisted"))
     return found
@@ -102,7 +102,9 @@ def _same_release(entry: Listed) -> list[Build]:
     return [one for one in near if public and allows(f"=={public}", one.release)]
 
 
-def _of_package(entry: Listed) -> Match:
+def _of_package(facts: Facts, entry: Listed) -> Match:
+    if entry.origin == "index" and wheels.is_never_on(entry.name, builds.platform(facts.host)):
+        return Match(entry, gap="platform")
     build = next(iter(_same_release(entry)), None)
     gap = "" if build or not wheels.is_native(entry.name) else "unlisted" if entry.version else "unpinned"
     return Match(entry, build, gap=gap)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from itertools import combinations, product
+from functools import lru_cache
+from itertools import combinations
 from typing import Collection, Iterable, Iterator, NamedTuple
 
 from ..facts import Facts
@@ -56,18 +57,27 @@ def disputes(facts: Facts) -> Iterator[Dispute]:
 
 def excluding(first: Iterable[str], second: Iterable[str]) -> list[tuple[str, str]]:
     """The pairs of requirements that no release meets together, or whose wheels overwrite each other."""
-    pairs = product(map(parse, first), map(parse, second))
-    return [(str(mine), str(theirs)) for mine, theirs in pairs if _exclude_each_other(mine, theirs)]
+    rivals: dict[str, list[Requirement]] = {}
+    for one in map(parse, second):
+        rivals.setdefault(_shared_family(one.name) or one.name, []).append(one)
+    pairs = (
+        (one, other) for one in map(parse, first) for other in rivals.get(_shared_family(one.name) or one.name, ())
+    )
+    return [(str(one), str(other)) for one, other in pairs if _exclude_each_other(one, other)]
+
+
+def clashing(first: Iterable[str], second: Iterable[str]) -> list[str]:
+    """The packages of which no release meets both lists of requirements. An installer refuses those."""
+    return [name_of(one) for one, other in excluding(second, first) if name_of(one) == name_of(other)]
 
 
 def _exclude_each_other(one: Requirement, other: Requirement) -> bool:
     if one.name == other.name:
         return not can_agree([one.specifier, other.specifier])
-    # cuDNN 8 and 9 share a folder, but no file's name.
-    family = _shared_family(one.name)
-    return bool(family) and family == _shared_family(other.name) and major(one.version) == major(other.version)
+    return major(one.version) == major(other.version)  # cuDNN 8 and 9 share a folder, but no file's name
 
 
+@lru_cache(maxsize=1024)
 def _shared_family(wheel: str) -> str:
     return next((family for family, names in libraries.sharing_files().items() if wheel in names), "")
 
@@ -78,10 +88,3 @@ def can_agree(specifiers: Collection[str]) -> bool:
     tried = [Requirement("", specifier=limit).version for limit in limits if limit]
     tried += [f"{version}.1" for version in tried]  # where that very one is shut out
     return not tried or any(all(allows(specifier, version) for specifier in specifiers) for version in tried)
-
-
-def clashing(first: Iterable[str], second: Iterable[str]) -> list[str]:
-    """The packages of which no release meets both lists of requirements."""
-    wished = {one.name: one.specifier for one in map(parse, first) if one.specifier}
-    both = (parse(line) for line in second if name_of(line) in wished)
-    return [one.name for one in both if one.specifier and not can_agree([one.specifier, wished[one.name]])]

@@ -109,6 +109,12 @@ def _framework_release(facts: Facts, entry: Listed, listed: Entries) -> Build | 
     installable = _for_python(facts, offered)
     releases_on_top = [_for_python(facts, _allowed(one)) for one in on_top]
 
+    if not entry.direct:  # an application that brings it is settled first, and takes its newest release
+        following = builds.companions(entry.name, installable[0].version) if installable else ()
+        releases_on_top = [
+            usable if one.name in following else usable[:1] for one, usable in zip(on_top, releases_on_top)
+        ]
+
     def suits_the_others(build: Build) -> bool:
         wishes = (one for one in map(parse, (*build.requires, *build.pins)) if one.name in listed)
         if not all(allows(wish.specifier, listed[wish.name].version) for wish in wishes):

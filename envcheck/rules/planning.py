@@ -63,9 +63,9 @@ def _planned_steps(outcome: Outcome, lang: str) -> Iterator[PlanStep]:
 
 
 def _advice(remaining: Iterable[Finding]) -> Iterator[PlanStep]:
-    """A fix that is only text is a step for a person."""
-    codes: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    """A fix that is not planned is a step for a person. Findings that come to the same commands share one."""
+    alike: dict[object, list[Finding]] = {}
     for finding in remaining:
-        codes.setdefault((finding.fix, finding.commands), []).append(finding.code)
-    for (text, commands), found in codes.items():
-        yield PlanStep("advice", text, commands, True, tuple(dict.fromkeys(found)))
+        alike.setdefault(finding.commands or finding.fix, []).append(finding)
+    for found in alike.values():
+        yield PlanStep("advice", found[0].fix, found[0].commands, True, tuple(dict.fromkeys(one.code for one in found)))

@@ -31,6 +31,12 @@ def is_native(distribution: str) -> bool:
     return any(row["distribution"] == distribution and "files" in row for row in load("builds/packages")["measure"])
 
 
+def is_never_on(distribution: str, platform: str) -> bool:
+    """Whether no release of such a package has a wheel for the platform."""
+    rows = (row for row in load("builds/packages")["measure"] if row["distribution"] == distribution)
+    return any(platform in row.get("never_on", ()) for row in rows)
+
+
 def has_platform(framework: str, platform: str) -> bool:
     """Whether any GPU build of the framework is for it, in the catalogue or not."""
     table = load(f"builds/{framework}")

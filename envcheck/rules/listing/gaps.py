@@ -9,6 +9,7 @@ from ...facts import Facts, Listing, Need
 from ...facts.software import UNSEEN
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ...fixes import builds as fixes
+from ...fixes import choose
 from ...fixes.supply import wanted_suffix
 from ...queries import listed, support
 from ...queries.listed import Match
@@ -155,7 +156,7 @@ NOT_MEASURED = Rule(
 def check_gaps(facts: Facts) -> Iterator[Draft]:
     if not facts.listing:
         return
-    gaps = [match for match in listed.matches(facts) if match.gap]
+    gaps = [match for match in listed.matches(facts) if match.gap not in ("", "platform")]
     is_judged = bool(facts.frameworks or support.gpu_packages(facts))
     beside = [
         one for one in gaps if facts.frameworks and one.gap != "brings" and not wheels.framework_of(one.entry.name)
@@ -164,7 +165,7 @@ def check_gaps(facts: Facts) -> Iterator[Draft]:
         yield NOT_JUDGED.found(beside[0].entry.name, names=joined(one.label for one in beside))
     bringers = {listed.framework_of(one.entry): one for one in reversed(gaps) if one.gap == "brings"}
     yield from (_brought(facts, match, framework) for framework, match in bringers.items())
-    yield from (_gap(facts, one) for one in gaps if one not in beside and one.gap not in ("brings", "platform"))
+    yield from (_gap(facts, one) for one in gaps if one not in beside and one.gap != "brings")
     if not is_judged and not gaps:
         yield NO_PACKAGE.found(facts.listing.file, fix=_resolving(facts), file=facts.listing.file)
 
@@ -182,7 +183,9 @@ def _gap(facts: Facts, match: Match) -> Draft:
     name = f"{entry.name} {entry.version or entry.specifier}".strip()
     common: dict[str, Any] = {"package": framework or entry.name, "name": name}
     if match.gap == "absent":
-        return NOT_ON_INDEX.found(entry.name, fix=fixes.another_build(facts, framework), **common)
+        same = choose.best(facts, framework, entry.specifier.partition("+")[0], allow=choose.AS_IT_IS)
+        fix = fixes.install_build(facts, same) if same else fixes.another_build(facts, framework)
+        return NOT_ON_INDEX.found(entry.name, fix=fix, **common)
     if entry.origin == "conda":
         fix = Fix(CHECK_INSTALLED, Manual(f"envcheck --python ENVIRONMENT {_targets(facts, False)}".strip()))
         rule = UNPINNED if match.gap == "unpinned" else NOT_CATALOGUED._replace(message=FROM_CONDA)

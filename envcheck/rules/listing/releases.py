@@ -32,6 +32,7 @@ ASSUMED = Text(
     "这是本机的 Python。可用 --target-python 指定其他版本",
 )
 NEEDS_GLIBC = Text("It needs glibc {version}", "它需要 glibc {version}")
+USE_LINUX = Text("No release has one: use Linux, or WSL2.", "所有版本都没有：请使用 Linux 或 WSL2。")
 PLATFORMS = {"windows": "Windows", "linux-arm": "Linux (Arm)"}
 
 OTHER_CUDA = Rule(
@@ -108,7 +109,7 @@ def check_wheels_exist(facts: Facts) -> Iterator[Draft]:
             entry.name,
             package=framework or entry.name,
             severity=severity,
-            fix=fixes.another_build(facts, framework) if framework else None,
+            fix=fixes.another_build(facts, framework) if framework else USE_LINUX if match.gap else None,
             evidence=evidence,
             name=f"{entry.name} {entry.version}",
             what=what,

@@ -9,7 +9,6 @@ from typing import Iterator
 from ...facts import Facts, Listed, Package
 from ...findings import ERROR, WARNING, Draft, Fix, Rule
 from ...fixes import builds as fixes
-from ...fixes import choose
 from ...fixes.actions import Install
 from ...fixes.packages import cure
 from ...fixes.steps import fix_of
@@ -74,7 +73,7 @@ def check_conflicts(facts: Facts) -> Iterator[Draft]:
         of_both_builds = pins.clashing(pair[0].requires, pair[1].requires)
         disputed = [name for name in pins.clashing(first.requires, second.requires) if name not in names]
         for name in [name for name in disputed if not (name.startswith("nvidia-") and name in of_both_builds)][:1]:
-            fix = _agreeing(facts, first, second) or _agreeing(facts, second, first)
+            fix = fixes.agreeing(facts, first, second.requires) or fixes.agreeing(facts, second, first.requires)
             yield _conflict(first, _wish(first, name), ANOTHER(package=_named(second)), _wish(second, name), fix)
 
 
@@ -103,18 +102,6 @@ def _conflict(package: Package, wanted: str, other: Text, asked: str, fix: Fix |
         other=other,
         asked=asked,
     )
-
-
-def _agreeing(facts: Facts, moving: Package, staying: Package) -> Fix | None:
-    """A later release of a framework whose requirements agree with the other package's."""
-    name = wheels.framework_of(moving.name)
-    later = (
-        choose.candidates(facts, name, f">{moving.version.partition('+')[0]}", allow=choose.AS_IT_IS) if name else ()
-    )
-    build = next(
-        (one for one in later if not pins.clashing((*one.all_pins, *wheels.requires(one)), staying.requires)), None
-    )
-    return fixes.install_build(facts, build) if build else None
 
 
 def check_unpinned_breaks(facts: Facts) -> Iterator[Draft]:

@@ -1,0 +1,71 @@
+"""Plans for lists that are awkward for the machine: each predicts truly, and changes no more than it must."""
+
+import pytest
+
+from .judging import applied, changes, codes, finding, judged
+
+
+def added(result):
+    return [line[2:] for line in changes(result) if line.startswith("+ ") and not line.startswith("+ -")]
+
+
+@pytest.mark.parametrize("release", ["2.7.1", "2.8.0", "2.14.1"])
+def test_torchs_own_index_is_no_way_around_an_old_glibc(release):
+    result = judged(f"torch=={release}", gpu="V100", driver="535", python="3.10", libc="2.17")
+    assert (added(result), result.plan.verdict) == (["torch==2.6.0"], "pass")
+
+
+def test_no_bitsandbytes_is_advised_that_the_glibc_cannot_load():
+    result = judged("torch==2.5.1 bitsandbytes==0.42.0", python="3.10", libc="2.17")
+    assert (codes(result), added(result), result.plan.verdict) == (["package-lacks-cuda-variant"], [], "fail")
+
+
+@pytest.mark.parametrize("text", ["vllm", "torch==2.4.0 vllm==0.6.3"])
+def test_vllm_has_no_wheel_for_windows(text):
+    result = judged(text, gpu="RTX 4090", system="windows")
+    assert "WSL2" in finding(result, "requirement-has-no-wheel").fix
+    assert result.plan.verdict == "fail"
+
+
+def test_a_bare_application_takes_its_newest_release_and_not_the_frameworks():
+    assert judged("vllm", python="3.10").facts.package("vllm").version == "0.31.0"
+
+
+def test_a_downgrade_stops_at_the_nearest_release():
+    assert added(judged("torch==2.5.1", gpu="RTX 3090", driver="470", python="3.8")) == ["torch==2.4.1+cu118"]
+
+
+def test_a_companion_that_fits_keeps_its_release():
+    result = judged("torch==2.5.1 xformers==0.0.28.post3", gpu="RTX 3090", driver="470")
+    assert added(result)[0] == "torch==2.5.1+cu118"
+    assert not any("0.0.29" in line for line in added(result))
+
+
+def test_a_release_that_lacks_only_its_index_is_kept_beside_torch():
+    result = judged("paddlepaddle-gpu==3.0.0 torch==2.6.0", gpu="T4", driver="535")
+    assert (added(result), result.plan.verdict) == (["torch==2.6.0+cpu"], "pass")
+
+
+@pytest.mark.parametrize("driver", ["535", "580"])
+def test_a_conflict_is_not_cured_by_a_build_whose_pins_are_unknown_or_for_another_cuda(driver):
+    result = judged("tensorflow[and-cuda]==2.17.0 torch==2.4.1", driver=driver, python="3.12")
+    assert (added(result), [one.code for one in result.plan.remaining]) == ([], ["requirements-conflict"])
+
+
+def test_a_cudnn_that_torch_pins_moves_with_torch():
+    text = "onnxruntime-gpu==1.22.0 torch==2.2.2 numpy==1.26.4"
+    result = judged(text, gpu="T4", driver="535")
+    assert added(result) == ["torch==2.4.1"]
+    assert judged(applied(text, result), gpu="T4", driver="535").verdict == result.plan.verdict == "pass"
+
+
+def test_nothing_is_downgraded_for_a_python_that_the_plan_replaces():
+    result = judged("jax[cuda12]==0.4.38 torch==2.4.1", python="3.7")
+    assert result.plan.steps[0].action == "use-python"
+    assert not any(line.startswith("torch") for line in added(result))
+
+
+def test_the_same_commands_are_advised_once():
+    steps = judged("torch==2.4.0 vllm==0.6.3", gpu="Tesla K80", driver="470", python="3.8").plan.steps
+    commands = [step.commands for step in steps if step.commands]
+    assert len(commands) == len(set(commands)) > 1
