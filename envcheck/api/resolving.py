@@ -41,6 +41,16 @@ class Resolving(NamedTuple):
     def _resolved(self, facts: Facts) -> Facts:
         return predict.of_listing(facts, resolved(facts, self.addresses, self.timeout))
 
+    def _locked(self, facts: Facts, planned: Facts) -> Facts:
+        """A pin that loses its wheel to the plan's newer Python is too old for it, and would seldom build."""
+        locked = self._resolved(planned)
+        lost = _left_out(locked) - _left_out(facts) if planned.python != facts.python else set()
+        pins = [one for one in _listing(planned).entries if one.name in lost and one.version and one.origin == "index"]
+        old = [f"{one.name}{one.specifier}" for one in pins if one.direct and not wheels.framework_of(one.name)]
+        if old:
+            raise NoSolution(f"{', '.join(old)}: no wheel for Python {planned.python.version}")
+        return locked
+
     def _planned(self, facts: Facts) -> Facts | None:
         """The facts after the plan, if that changes the project. A line that it writes is the project's own."""
         planned, before = self.judging(facts).predicted, set(_listing(facts).entries)
@@ -57,7 +67,7 @@ class Resolving(NamedTuple):
             if not planned:
                 break
             try:
-                return self._with_moves(trial, planned, self._resolved(planned))
+                return self._with_moves(trial, planned, self._locked(facts, planned))
             except NoSolution as reason:
                 failures.append((planned, reason))
             new = _builds(planned) - _builds(facts) - set(_listing(trial).refused)
@@ -82,7 +92,7 @@ class Resolving(NamedTuple):
                 return None
             trial = _changed(trial, entries=tuple(free.get(one.name, one) for one in _listing(trial).entries))
             try:
-                return self._with_moves(facts, planned, self._resolved(trial))
+                return self._with_moves(facts, planned, self._locked(facts, trial))
             except NoSolution as next_reason:
                 reason = next_reason
         return None
@@ -106,6 +116,10 @@ def _looser(entry: Listed) -> list[Listed]:
     is_bound = projects.brought_by(entry.name, entry.extras)[1] and entry.name not in wheels.built_on()
     specifiers = [f">={short(entry.version)},<{major(entry.version) + 1}"] * bool(entry.version) + [""]
     return [] if is_bound else [replace(entry, specifier=one, written=None) for one in specifiers]
+
+
+def _left_out(facts: Facts) -> set[str]:
+    return {remark.name for remark in _listing(facts).remarks if remark.kind == "left-out-of-resolution"}
 
 
 def _builds(facts: Facts) -> set[str]:

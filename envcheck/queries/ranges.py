@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterator, Mapping
 
-from ..facts import Facts, Listed
+from ..facts import Facts, Listed, Listing
 from ..specifiers import allows, name_of, parse
 from ..tables import builds, projects, wheels
 from ..tables.builds import Build
@@ -144,10 +144,15 @@ def _offered(facts: Facts, entry: Listed) -> Iterator[Build]:
 
 
 def _for_python(facts: Facts, offered: list[Build]) -> list[Build]:
-    """If the Python is too new for all of them, they stay, so that the rule for that can say so."""
-    python = short(facts.python.version)
+    """Those that agree with the list's pins, if any does. With a Python too new for all, they stay, for its rule."""
+    python, listing = short(facts.python.version), facts.listing or Listing()
     fitting = [build for build in offered if python in build.pythons]
-    return fitting or [build for build in offered if older(build.pythons[-1], python)]
+
+    def agrees(build: Build) -> bool:
+        pinned = ((wish, listing.entry(wish.name)) for wish in map(parse, build.requires))
+        return all(allows(wish.specifier, entry.version) for wish, entry in pinned if entry)
+
+    return list(filter(agrees, fitting)) or fitting or [one for one in offered if older(one.pythons[-1], python)]
 
 
 def _allowed(entry: Listed) -> list[Build]:

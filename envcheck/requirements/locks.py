@@ -219,7 +219,8 @@ def _pixi_lock(source: Source, own: Manifest) -> Locked:
     def entries(environment: str, subdir: str) -> Iterator[Listed]:
         platforms = by_key(environments[environment]["packages"])
         if subdir not in platforms:
-            raise InputError(f"{source.name} has no packages for {subdir}, only for {', '.join(platforms)[:100]}")
+            others = ", ".join(platforms)[:100]
+            raise InputError(f"{source.name} has no packages for {subdir}, only for {others}; see --target-os")
         for item in platforms[subdir].value:
             (kind, node), *_ = by_key(item).items()
             line, (name, version, _) = node.start_mark.line + 1, wheel_at(node.value)

@@ -5,7 +5,7 @@ import zipfile
 from urllib.parse import quote
 
 
-def publish(folder, *releases):
+def publish(folder, *releases, tag="py3-none-any"):
     """Each is `name==version`, then what it requires. One that ends in .tar.gz has no wheel."""
     for release in releases:
         pin, *requires = release.split()
@@ -16,7 +16,7 @@ def publish(folder, *releases):
         if version.endswith(".tar.gz"):
             (own / stem).write_bytes(b"")
         else:
-            _wheel(own / f"{stem}-py3-none-any.whl", stem, name, version, requires)
+            _wheel(own / f"{stem}-{tag}.whl", stem, name, version, requires)
         files = [path.name for path in own.iterdir() if re.search(r"\.(whl|gz)$", path.name)]
         (own / "index.html").write_text("".join(f'<a href="{quote(file)}">{file}</a>\n' for file in files))
         (folder / "index.html").write_text("".join(f'<a href="{one.name}/">x</a>' for one in folder.glob("*/")))

@@ -106,6 +106,16 @@ def test_a_release_that_the_index_lacks_is_an_error_with_a_cure(text):
     assert (result.verdict, result.plan.verdict) == ("fail", "pass"), terminal.render(result)
 
 
+def test_a_range_of_an_application_gives_way_to_the_lists_pins():
+    result = judged("vllm>=0.4.2 torch>=2.3 transformers==4.40.0", gpu="T4", driver="535")
+    assert (result.facts.framework("torch").version, finding(result, "requirements-conflict")) == ("2.3.0", None)
+
+
+def test_an_old_jax_is_no_pass_on_a_card_that_its_compiler_may_not_know():
+    verdicts = [judged(f"jax[cuda12]=={version}", gpu="5090").verdict for version in ("0.4.33", "0.6.2")]
+    assert verdicts == ["unknown", "pass"]
+
+
 def test_a_cap_that_only_a_resolver_could_rule_out_is_no_pass_and_a_plan_adds_it():
     text = "torchvision==0.16.2 einops==0.6.1"
     assert (judged(text).verdict, judged(f"{text} numpy<2").verdict) == ("unknown", "pass")

@@ -21,13 +21,17 @@ RELEASES = (
     "stuck==1.0 torch<2.5",
     "older==1.0 sympy<1.13",
     "older==2.0 sympy",
+    "arrays==1.1.tar.gz",
+    "arrays==1.2",
     "speech==1.0.tar.gz",
 )
 
 
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
-    return publish(tmp_path_factory.mktemp("index"), *RELEASES)
+    folder = tmp_path_factory.mktemp("index")
+    publish(folder, "arrays==1.1", tag="cp38-none-any")
+    return publish(folder, *RELEASES)
 
 
 @pytest.fixture
@@ -83,6 +87,11 @@ def test_a_pin_in_the_way_moves_too(resolving):
     result = resolving("torch==2.4.1 older==1.0")
     assert finding(result, "requirement-blocks-plan"), terminal.render(result)
     assert (planned(result), result.plan.verdict) == ({"torch": "2.8.0", "older": "2.0"}, "pass")
+
+
+def test_a_pin_without_a_wheel_for_the_plans_python_moves_too(resolving):
+    result = resolving("torch==2.4.1 arrays==1.1", python="3.8")
+    assert (result.predicted.python.version, planned(result)) == ("3.9", {"torch": "2.8.0", "arrays": "1.2"})
 
 
 def test_a_plan_that_cannot_lock_predicts_no_pass(resolving):
