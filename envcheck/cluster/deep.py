@@ -10,7 +10,7 @@ from ..facts.cluster import AllReduce
 from ..queries import cluster
 from .coordinator import Coordinator, Peer
 from .node import not_run
-from .trials import SECOND_SECONDS, target_of
+from .trials import RETRY_SECONDS, target_of
 from .wire import Request
 
 MOST_ROUNDS = 3
@@ -51,13 +51,13 @@ def next_pairs(names: Sequence[str], done: Sequence[AllReduce]) -> list[tuple[st
 
 async def _reduce(coordinator: Coordinator, nodes: Sequence[Peer], request: Request) -> AllReduce:
     first, names = nodes[0], tuple(peer.node.name for peer in nodes)
-    opened = (await coordinator.ask({first: Request("open-store")}, SECOND_SECONDS)).get(first)
+    opened = (await coordinator.ask({first: Request("open-store")}, RETRY_SECONDS)).get(first)
     user = "NCCL" if request.on_gpus else "Gloo"
     address = next((offer.address for offer in first.node.offers if offer.user == user), "")
     replies = {}
     if opened and opened.listener:
         store = (replace(target_of(first, address), identity=opened.listener.identity, port=opened.listener.port),)
-        await coordinator.ask(dict.fromkeys(nodes, Request("try", targets=store)), SECOND_SECONDS)
+        await coordinator.ask(dict.fromkeys(nodes, Request("try", targets=store)), RETRY_SECONDS)
         requests = {
             peer: replace(request, targets=store, rank=rank, nodes=len(nodes)) for rank, peer in enumerate(nodes)
         }

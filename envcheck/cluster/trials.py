@@ -10,7 +10,7 @@ from ..queries.cluster import ALL_PAIRS_UP_TO
 from .coordinator import FAIR_SECONDS, Coordinator, Peer
 from .wire import FAILURES, Request, Target
 
-FIRST_SECONDS, SECOND_SECONDS = 2, 10  # only a second failure counts, so a busy node does no harm
+FIRST_SECONDS, RETRY_SECONDS, MOST_RETRIES = 2, 10, 6
 SMALLER_MTUS = (1500, 1400, 1280)
 MOST_ALTERNATIVES = 12
 
@@ -35,7 +35,8 @@ async def try_links(coordinator: Coordinator, nodes: Sequence[Peer]) -> tuple[Tr
     async def attempt(wanted: Iterable[tuple[Peer, tuple[Peer, str, int]]], seconds: float) -> None:
         plans: dict[Peer, list[tuple[Peer, str, int]]] = {}
         for dialer, key in dict.fromkeys(wanted):
-            plans.setdefault(dialer, []).append(key)
+            if states.get(key, {}).get(dialer) != "ok":
+                plans.setdefault(dialer, []).append(key)
         targets = {key: replace(target_of(*key[:2]), mtu=key[2]) for plan in plans.values() for key in plan}
         requests = {
             dialer: Request("try", targets=tuple(map(targets.__getitem__, plan))) for dialer, plan in plans.items()
@@ -44,7 +45,7 @@ async def try_links(coordinator: Coordinator, nodes: Sequence[Peer]) -> tuple[Tr
             for key, state in zip(plans[dialer], reply.states):
                 states.setdefault(key, {})[dialer] = state if state in ("ok", *FAILURES) else "damaged"
 
-    def second_round(peer: Peer) -> Iterator[tuple[Peer, tuple[Peer, str, int]]]:
+    def retries(peer: Peer) -> Iterator[tuple[Peer, tuple[Peer, str, int]]]:
         is_troubled = any(not offer.address for offer in peer.node.offers)
         for address in _offered(peer.node):
             mtu = max((one.mtu for one in peer.node.addresses if one.address == address), default=0)
@@ -56,13 +57,21 @@ async def try_links(coordinator: Coordinator, nodes: Sequence[Peer]) -> tuple[Tr
         others = _alternatives(peer.node) if is_troubled else []
         yield from ((dialer, (peer, address, 0)) for address in others for dialer in dialers[peer])
 
-    first = ((dialer, (peer, at, 0)) for peer in nodes for at in _offered(peer.node) for dialer in dialers[peer])
-    await attempt(first, FIRST_SECONDS)
-    second = [wanted for peer in nodes if not peer.rank.lost for wanted in second_round(peer)]
-    if second and coordinator.deadline.left < 2 * FAIR_SECONDS:
-        coordinator.hurried = True
-        return ()
-    await attempt(second, SECOND_SECONDS)
+    offered = [(dialer, (peer, at, 0)) for peer in nodes for at in _offered(peer.node) for dialer in dialers[peer]]
+
+    def failures() -> int:
+        return sum(states.get(key, {}).get(dialer) != "ok" for dialer, key in offered)
+
+    await attempt(offered, FIRST_SECONDS)
+    # A retry that passes shows that the nodes are busy, so the others get another.
+    for _ in range(MOST_RETRIES):
+        before, again = failures(), [wanted for peer in nodes if not peer.rank.lost for wanted in retries(peer)]
+        if again and coordinator.deadline.left < 2 * FAIR_SECONDS:
+            coordinator.hurried = True
+            return ()
+        await attempt(again, RETRY_SECONDS)
+        if failures() == before:
+            break
     return tuple(
         Trial(peer.node.name, address, {dialer.node.name: state for dialer, state in found.items()}, mtu)
         for (peer, address, mtu), found in states.items()

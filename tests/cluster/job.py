@@ -18,6 +18,7 @@ def with_torch():
     tensor = torch.ones(COUNT)
     torch.distributed.all_reduce(tensor)
     torch.distributed.barrier()
+    torch.distributed.destroy_process_group()
     return int(tensor.sum()) // COUNT
 
 
@@ -55,4 +56,3 @@ def with_nccl(folder):
 
 if __name__ == "__main__":
     print("ranks in the job:", globals()[f"with_{sys.argv[1]}"](*sys.argv[2:]), flush=True)
-    os._exit(0)

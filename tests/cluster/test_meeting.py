@@ -92,6 +92,18 @@ def test_a_node_that_is_only_slow_leaves_the_verdict_open():
     released.set()
 
 
+def test_links_that_pass_only_after_several_tries_are_sound(monkeypatch):
+    job, stalls, tried = Job(), iter(["stalled"] * 6 + ["ok"] * 3 + ["stalled"] * 3 + ["ok", "stalled", "stalled"]), []
+
+    async def trial(member, target, seconds):
+        tried.append(target)
+        return "stalled" if target.mtu else next(stalls, "ok")
+
+    monkeypatch.setattr(Member, "_trial", trial)
+    assert together(*map(job.session, range(3))) == [0, 0, 0]
+    assert sum(not target.mtu for target in tried) == 6 + 6 + 3 + 2
+
+
 def test_rank_0_keeps_to_the_earliest_deadline_and_a_wrong_token_keeps_a_node_out():
     job, seconds = Job(token="right"), 3 * slowness()
     assert together(job.session(0), job.session(1, seconds), job.session(2, seconds, token="wrong")) == [1, 1, 1]
