@@ -13,8 +13,8 @@ from ..facts import Quote
 
 # Pasting adds and drops these freely. Without them, a message reads the same wrapped in mid-word or on one line.
 FILLER = b" \n'\"`*\\"
-AS_BLANKS = bytes.maketrans(FILLER, b" " * len(FILLER))
 LOWER_CASE = bytes(range(256)).lower()
+BLOCK = 32  # characters. One offset is kept for each block, where one for each word would double the memory
 WHOLE_ROW = 320  # a row up to this length is quoted whole, so that every finding quotes it alike
 QUOTE_LENGTH = 240
 QUOTE_LEAD = 90  # of which before the match
@@ -79,22 +79,12 @@ class Passage:
         return found.end() if found else end
 
     def _place(self, offset: int) -> int:
-        word = bisect_right(self._word_ends, offset)
-        # Each word is followed by exactly one filler character: several in a row part empty words.
-        if self.text.isascii():
-            return offset + word
-        start = self._word_ends[word - 1] if word else 0
-        within = len(self.squeezed[start : offset + 1].decode("utf-8", "replace")) - 1
-        return self._characters_before[word] + word + within
+        block = bisect_right(self._block_starts, offset) - 1
+        sizes = (len(squeeze(character)) for character in self.text[block * BLOCK : (block + 1) * BLOCK])
+        return block * BLOCK + bisect_right(list(accumulate(sizes)), offset - self._block_starts[block])
 
     @cached_property
-    def _words(self) -> list[bytes]:
-        return self.text.encode().translate(AS_BLANKS).split(b" ")
-
-    @cached_property
-    def _word_ends(self) -> list[int]:
-        return list(accumulate(map(len, self._words)))
-
-    @cached_property
-    def _characters_before(self) -> list[int]:
-        return list(accumulate(map(len, map(bytes.decode, self._words)), initial=0))
+    def _block_starts(self) -> list[int]:
+        """Where each block of `text` starts in `squeezed`."""
+        blocks = (self.text[start : start + BLOCK] for start in range(0, len(self.text), BLOCK))
+        return list(accumulate(map(len, map(squeeze, blocks)), initial=0))

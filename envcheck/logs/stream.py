@@ -8,7 +8,7 @@ import io
 import os
 import stat
 import zlib
-from itertools import chain
+from functools import partial
 from typing import BinaryIO, Iterable, Iterator, NamedTuple
 
 from ..errors import InputError, NotText
@@ -68,7 +68,8 @@ def _text(stream: BinaryIO, name: str) -> Iterable[bytes]:
     encoding = encoding_of(head if len(head) < HEAD else head.rpartition(b"\n")[0])
     start = head.decode(encoding, errors="replace")
     _refuse_binary(start.encode(), name)
-    text = codecs.iterdecode(_limited(chain([head], iter(lambda: stream.read(BLOCK), b"")), name), encoding, "replace")
+    blocks = iter(partial(_Resumed(head, stream).read, BLOCK), b"")
+    text = codecs.iterdecode(_limited(blocks, name), encoding, "replace")
     chunks = structured.notebook(text, name) if structured.is_notebook(start) else text
     return (chunk.encode(errors="replace") for chunk in chunks)
 
