@@ -212,7 +212,7 @@ def companion(facts: Facts, framework: str, package: str) -> Fix | None:
     version = builds.companions(framework, short(installed.version, 3)).get(package) if installed else None
     if not installed or not version:
         return for_application(facts, package)
-    build, own = builds.known(installed, builds.platform(facts.host)), facts.package(installed.distribution)
+    build, own = builds.known(installed, facts.host), facts.package(installed.distribution)
     from_vendor = build is not None and own is not None and "+" in own.version
     index = tuple(build.pip_arguments.split()) if build and from_vendor else ()
     return fix_of(facts, Install((f"{package}=={version}",), index=index))
@@ -228,7 +228,7 @@ def for_application(facts: Facts, name: str) -> Fix | None:
     if not package or not framework or not companions.is_application(name, framework.name):
         return None
     other = choose.best(facts, framework.name, allow=choose.AS_IT_IS)
-    known = builds.known(framework, builds.platform(facts.host))
+    known = builds.known(framework, facts.host)
     release = companions.nearest_release(facts, package, known) if known else None
     if release and not (other and name not in companions.moves(facts, other).applications):
         return fix_of(facts, Install((release.requirement,)))
@@ -249,7 +249,7 @@ def release_for_cudnn(facts: Facts, name: str) -> Fix | None:
 def reinstall(facts: Facts, package: str) -> Fix:
     """With a command only where it would bring back the same build: not an unknown vendor's, or one's own."""
     framework = facts.framework(package)
-    build = builds.known(framework, builds.platform(facts.host)) if framework else None
+    build = builds.known(framework, facts.host)
     installed = facts.package(framework.distribution if framework else package)
     if not installed or installed.name.startswith("-") or not installed.version:
         return Fix(REINSTALL)

@@ -140,7 +140,7 @@ def _paddle(log: Log, packages: tuple[Package, ...]) -> Framework | None:
         declared_archs=archs,
     )
     # In pip's own list, a version without a suffix is the default build.
-    build = builds.known(paddle) if Package("paddlepaddle-gpu", version) in packages else None
+    build = builds.known(paddle, _host(log)) if Package("paddlepaddle-gpu", version) in packages else None
     return replace(paddle, cuda=build.cuda) if build else paddle
 
 

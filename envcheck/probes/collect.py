@@ -104,7 +104,7 @@ def survey(
         environment=named_variables(environment, options.variables),
         python=replace(with_installer(python, environment), keras_backend=keras_backend(files, host, environment)),
         project=project_of(files, python.facts, python.path, environment, versions),
-        frameworks=find_frameworks(python, distributions),
+        frameworks=find_frameworks(python, distributions, host),
     )
     if gpu_lists:
         facts = devices.add_devices(facts, gpu_lists[0].result(), gpu_lists[1].result(), inventory)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Iterator, NamedTuple, Sequence
 
 from ..binaries import is_bundle, read_file
 from ..errors import InputError
-from ..facts import Binary, Facts, Framework
+from ..facts import Binary, Facts, Framework, Host
 from ..facts.software import file_name, normalised
 from ..queries import architectures
 
@@ -107,6 +107,7 @@ def _distribution(bundle: Bundle, info: re.Match[str], names: list[str], left: d
             site + file for file in description.build_files if site + file in bundle.texts and site + file in names
         ]
         if stating and not description.editions[0].plugin:  # else its own wheel is the same for every device
-            framework = describe(name, "\n".join(map(bundle.texts.__getitem__, stating)), package, version)
+            host = Host(system="windows" if any(file.endswith(".pyd") for file in names) else "linux")
+            framework = describe(name, "\n".join(map(bundle.texts.__getitem__, stating)), package, version, host=host)
             return Part(bundle.path, name, binaries, replace(framework, source=f"{bundle.path}/{stating[0]}"))
     return Part(bundle.path, package, binaries)

@@ -148,7 +148,7 @@ def _merit(found: architectures.Service) -> int:
 
 def listed_code(facts: Facts, framework: Framework) -> tuple[CodeGroup, ...]:
     """For a build whose bytes we lack: its own list, or for one that a log names, the official build's if measured."""
-    build = builds.known(framework, builds.platform(facts.host)) if facts.saw("log-only") else None
+    build = builds.known(framework, facts.host) if facts.saw("log-only") else None
     return architectures.declared(
         framework.declared_archs or (build.archs if build and build.archs_from == "measured" else ())
     )

@@ -171,16 +171,15 @@ def cuda_of_version(version: str) -> tuple[str, str]:
     return f"{match[2]}.{match[3]}", ""
 
 
-def known(framework: Framework, system: str = "") -> Build | None:
+def known(framework: Framework | None, host: Host) -> Build | None:
     """The official build that this is, if that can be told."""
-    if framework.name not in FRAMEWORKS or framework.gpu_build is False:
+    if not framework or framework.name not in FRAMEWORKS or framework.gpu_build is False:
         return None
     cuda = short(framework.cuda) or cuda_of_version(framework.version)[0]
     # A bare version means the default flavour only as pip shows it: the framework itself never prints a suffix.
     is_bare = not cuda and framework.distribution == distributions(framework.name)[0]
-    # Without a system, the build for Linux: one for Windows may have code for other cards.
-    for build in sorted(all_builds(framework.name), key=lambda build: "linux" not in build.systems):
-        if parts(build.version) == parts(framework.version) and (not system or system in build.systems):
+    for build in all_builds(framework.name):
+        if parts(build.version) == parts(framework.version) and platform(host) in build.systems:
             has_suffixes = load(f"builds/{framework.name}").get("flavour_in_version")
             if build.cuda == cuda or (is_bare and has_suffixes and not build.flavour):
                 return build

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from envcheck.tables import messages
+from envcheck.facts import Framework, Host
+from envcheck.tables import builds, messages
 
 from .harness import explain, read, traceback
 
@@ -249,3 +250,14 @@ def test_a_folder_with_a_frameworks_name_is_renamed_rather_than_upgraded():
     log = traceback("/home/me/paddle/demo.py", "AttributeError: module 'paddle' has no attribute '__version__'")
     assert "Rename your" in advice(log)
     assert "pip install" not in advice(log)
+
+
+def test_of_two_listed_paddles_the_later_major_release_is_kept():
+    log = "AttributeError: module 'paddle' has no attribute 'seed'\npaddlepaddle   2.1.2\n"
+    assert "install paddlepaddle-gpu==2." in advice(log + "paddlepaddle-gpu   1.7.2.post107\n")
+
+
+@pytest.mark.parametrize("system, cudnn", [("linux", "9.5"), ("windows", "9.9")])
+def test_a_build_is_that_of_the_host_s_system(system, cudnn):
+    paddle, host = Framework("paddle", version="3.3.1", cuda="12.6"), Host(system=system)
+    assert builds.known(paddle, host).cudnn == cudnn

@@ -8,7 +8,7 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from typing import Iterable, Sequence
 
-from ...facts import Framework
+from ...facts import Framework, Host
 from ...queries import editions
 from ...tables import builds
 from ...tables.frameworks import Description, description, descriptions
@@ -17,13 +17,18 @@ from .distributions import Distribution, is_native
 from .interpreter import Interpreter
 
 LARGEST_BUILD_FILE = 1 << 16
+LINUX = Host(system="linux")
 
 
-def find_frameworks(interpreter: Interpreter, distributions: Sequence[Distribution]) -> tuple[Framework, ...]:
-    return tuple(filter(None, (_find(known, interpreter, distributions) for known in descriptions().values())))
+def find_frameworks(
+    interpreter: Interpreter, distributions: Sequence[Distribution], host: Host
+) -> tuple[Framework, ...]:
+    return tuple(filter(None, (_find(known, interpreter, distributions, host) for known in descriptions().values())))
 
 
-def _find(known: Description, interpreter: Interpreter, distributions: Sequence[Distribution]) -> Framework | None:
+def _find(
+    known: Description, interpreter: Interpreter, distributions: Sequence[Distribution], host: Host
+) -> Framework | None:
     files, folder = interpreter.files, interpreter.folder_of(known.name)
     owner = _owner(known, folder, distributions)
     places = [os.path.join(os.path.dirname(folder), *file.split("/")) for file in known.build_files] if folder else []
@@ -39,11 +44,13 @@ def _find(known: Description, interpreter: Interpreter, distributions: Sequence[
     texts += [f"{one.name}=={one.version}" for one in own]
     texts += [line for one in filter(None, [plugin or owner]) for line in one.requirements()]
     name, version = (owner.name, owner.version) if owner else ("", "")
-    framework = describe(known.name, "\n".join(texts), name, version, plugin.name if plugin else "")
+    framework = describe(known.name, "\n".join(texts), name, version, plugin.name if plugin else "", host)
     return replace(framework, folder=folder, source=stating[0] if stating else owner.info if owner else "")
 
 
-def describe(name: str, stated: str, distribution: str, version: str, plugin: str = "") -> Framework:
+def describe(
+    name: str, stated: str, distribution: str, version: str, plugin: str = "", host: Host = LINUX
+) -> Framework:
     """`stated` is the text of its build files and its metadata. `version` is the distribution's: Paddle's own has no
     suffix, and in 1.x nothing else tells its CUDA."""
     known = description(name)
@@ -68,7 +75,7 @@ def describe(name: str, stated: str, distribution: str, version: str, plugin: st
         declared_archs=tuple(re.findall(r"[0-9]{2,3}[af]?", said.get("archs", ""))),
         pip_libraries=bool(said.get("pip_libraries")),
     )
-    official, (cuda, cudnn) = builds.known(framework), builds.cuda_of_version(framework.version)
+    official, (cuda, cudnn) = builds.known(framework, host), builds.cuda_of_version(framework.version)
     if official:
         cuda, cudnn = official.cuda, official.cudnn
     cudnn = said.get("cudnn") or cudnn or editions.listed_cudnn(name, framework.version, framework.cuda)

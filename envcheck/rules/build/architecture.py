@@ -172,7 +172,7 @@ def _failed_for_lack_of_code(facts: Facts, name: str, gpu: Gpu) -> bool:
 
 def _expected_lack(facts: Facts, framework: Framework, gpu: Gpu) -> tuple[str, Words]:
     """With neither its bytes nor its list, a build's toolkit still bounds what it can hold."""
-    card, build = gpus.architecture(gpu.capability), builds.known(framework)
+    card, build = gpus.architecture(gpu.capability), builds.known(framework, facts.host)
     if card.tegra or support.core_binaries(facts, framework.name):
         return "", ""
     first = gpus.architecture(f"{major(gpu.capability)}.0").first_toolkit

@@ -114,7 +114,7 @@ def _loaded(facts: Facts) -> Iterator[tuple[Framework, Need, Library]]:
 
 def check_cudnn_against_build(facts: Facts) -> Iterator[Draft]:
     for framework, need, cudnn in _loaded(facts):
-        known = builds.known(framework)
+        known = builds.known(framework, facts.host)
         built = framework.cudnn or (known.cudnn if known else "")
         specifier = pins.pinned(facts, framework.name).get(cudnn.package)
         installed = facts.package(cudnn.package)

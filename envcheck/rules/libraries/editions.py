@@ -14,7 +14,7 @@ from ...queries import editions, pins, states, support
 from ...specifiers import allows, parse
 from ...tables import builds, cuda, libraries
 from ...tables.frameworks import Edition, description
-from ...tables.versions import older, parts
+from ...tables.versions import major, older, parts
 from ...text import AND, Text, Words, joined
 
 CPU_BUILD = Rule(
@@ -164,7 +164,10 @@ def check_editions(facts: Facts) -> Iterator[Draft]:
 
 def _one_edition(facts: Facts, framework: Framework, clashing: list[Edition]) -> Fix:
     """The GPU edition in the release that the user chose for it."""
-    build = builds.known(framework)
+    listed = [package.version for one in clashing if (package := facts.package(one.distribution))]
+    if facts.saw("log-only") and major(max(listed, key=parts)) > major(framework.version):
+        return _anew(facts, framework, max(listed, key=parts))  # the program that failed may need the later one
+    build = builds.known(framework, facts.host)
     if build and not any(edition.cuda for edition in clashing):
         return fixes.install_build(facts, build)
     fitting = (one for one in clashing if one.device in ("cuda", "") and cuda.driver_runs(facts, one.cuda))

@@ -34,7 +34,7 @@ FUSED = Text(
 def another_cudnn(view: LogView) -> list[Draft]:
     """A crash or a failed cuDNN call, and a cuDNN other than the one that Paddle was built with."""
     paddle, printed = view.facts.framework("paddle"), view.all("paddle-cudnn")
-    build = builds.known(paddle) if paddle else None
+    build = builds.known(paddle, view.facts.host)
     failed = [event for event in view.all("gpu-call-failed") if "of_cudnn" in event.values]
     failed += view.all("crash", "wrong-results")
     # Paddle's wheels have cuDNN 7 up to CUDA 10, and cuDNN 9 from CUDA 12.3 on.

@@ -187,7 +187,7 @@ class LogView:
     def cuda(self) -> str:
         """The CUDA that the framework was built with."""
         framework = self.facts.framework(self.framework)
-        build = builds.known(framework) if framework else None
+        build = builds.known(framework, self.facts.host)
         return build.cuda if build else framework.cuda if framework else ""
 
     @property
@@ -217,7 +217,7 @@ class LogView:
     def serves(self, gpu: Gpu) -> str:
         """How the framework's build does. Empty if the log does not say which build it is."""
         framework = self.facts.framework(self.framework)
-        build = builds.known(framework, builds.platform(self.facts.host)) if framework else None
+        build = builds.known(framework, self.facts.host)
         archs = (framework.declared_archs if framework else ()) or (build.archs if build else ())
         return architectures.serves(architectures.declared(archs), gpu.capability).kind if archs else ""
 

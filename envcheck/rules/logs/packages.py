@@ -9,7 +9,7 @@ from ...facts.software import normalised
 from ...findings import FAMILY, Draft, Fix, Manual
 from ...tables import breaks, builds, messages
 from ...tables.breaks import Break, Releases
-from ...tables.versions import major, older, short
+from ...tables.versions import major, older, parts, short
 from ...text import Text
 from . import advice
 from .log_view import CERTAIN, FRAMEWORKS, LIKELY, POSSIBLE, LogView
@@ -167,7 +167,7 @@ def _reinstall(view: LogView, module: str) -> Fix:
 def skew(view: LogView, event: Event, module: str, caller: str, **details: Any) -> list[Draft]:
     """`caller` is the installed package that asked `module` for what it lacks; empty if the log shows none."""
     name, caller = (messages.supplier(one) or normalised(one) for one in (module, caller))
-    version = next(filter(None, map(view.versions.get, [name, *breaks.editions(name)])), "")
+    version = max((view.versions.get(one, "") for one in (name, *breaks.editions(name))), key=parts)
     message = SKEW(caller=caller, name=name) if caller else None
     newer = [build for build in builds.all_builds(name) if older(short(version), short(build.version))]
     if newer and major(version):
