@@ -325,3 +325,9 @@ def test_without_examples_an_empty_packages_central_modules_are_imported(tmp_pat
     files = {"basics": "raise KeyError", "a": "from .basics import *", "b": "from app.basics import x", "odd": "1/0"}
     facts = machine(module("app", requires=PADDLE, **files)).facts(tmp_path)
     assert [run.statement for run in facts.runs if run.package] == ["import app.basics"]
+
+
+def test_an_optional_dependency_that_was_left_behind_is_no_application(tmp_path):
+    top = module("top", requires=["kernels; extra == 'fast'", *PADDLE])
+    facts = machine(top, module("kernels", "import paddle\nraise KeyError")).facts(tmp_path)
+    assert (imported(facts), errors(judge(facts))) == (["top"], [])

@@ -92,6 +92,8 @@ class Applications:
         users |= {name for name, row in self._extensions.items() if row.after in frameworks}
         # Many leave the choice of an edition to the user, as nearly all do with Paddle. Then only their code tells.
         needed = {one for name, required in self._required.items() if not self._is_own(name) for one in required}
+        # One that another application may use is not what the user asked for, and is often left from an old release.
+        needed.update(one for name in users for one in self._dependencies.optional(name, DEVELOPERS_EXTRAS))
         for name in self._installed.keys() - needed - users if present else ():
             offered = self._dependencies.optional(name, DEVELOPERS_EXTRAS) & editions
             if any(self._frameworks[one] in present for one in offered) or self._sources[name].is_built_on(present):

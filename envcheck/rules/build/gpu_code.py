@@ -308,8 +308,9 @@ def _needed(facts: Facts, gpu: Gpu, package: str, title: str, files: list[Binary
     severity = ERROR if support.role(facts, worst) == "core" else WARNING
     if states.ops_passed(facts, package, gpu):
         severity = NOTE
+    family = libraries.family_of(worst.path)
+    is_sliver = service.share and not libraries.is_nvidia(family)  # NVIDIA keeps separate kernels for each card
     if service.kind == "none":
-        family = libraries.family_of(worst.path)
         yield FILE_LACKS.found(
             gpu=gpu.id,
             package=package,
@@ -330,7 +331,7 @@ def _needed(facts: Facts, gpu: Gpu, package: str, title: str, files: list[Binary
         share = SHARE(share=service.share, sm=sm)
         minor = bool(package)  # whoever names a lone file may have built it
         yield SOME_KERNELS_LACK.found(gpu=gpu.id, package=package, evidence=[share], minor=minor, title=title, sm=sm)
-    elif (facts.saw("named-files") or service.share) and severity == ERROR and service.kind == "unknown":
+    elif (facts.saw("named-files") or is_sliver) and severity == ERROR and service.kind == "unknown":
         yield UNKNOWN.found(gpu=gpu.id, package=package, evidence=evidence, title=title)
     elif facts.saw("named-files") and severity == ERROR and service.arch.rstrip("af") != sm[3:]:
         yield OLDER_MINOR.found(gpu=gpu.id, package=package, title=title, sm=sm, arch=service.arch)
