@@ -21,6 +21,7 @@ FRAME = re.compile(
 INSTALLED = re.compile(r"-packages[/\\]|[/\\][Ll]ib[/\\]|<frozen |\.pyx")
 PACKAGE = re.compile(r"-packages[/\\]{1,2}([A-Za-z]\w{0,40})")
 INSTALLED_FRAME = re.compile(r'(?:site|dist)-packages[/\\]\S{1,200}\.py(?:", line |:)[0-9]{1,6},? in \S{1,80}')
+ON_IMPORT = re.compile(r'-packages[/\\]\S{1,200}__init__\.py", line [0-9]{1,6}, in <module>')
 QUOTED_FRAMES = 4
 FRAME_REACH = 1500  # from the innermost frame to the exception
 CHAIN = re.compile(r"During handling of the above|was the direct cause of the following")
@@ -44,6 +45,7 @@ def last_exceptions(passage: Passage) -> list[Event]:
             values["place"] = "launcher" if kind in LAUNCHERS else values["place"]
             flags = {
                 "chained": _is_chained(text, start),
+                "on_import": ON_IMPORT.search(text, _traceback_start(text, start), start),
                 "caught": IN_WARNING.search(text, max(left, start - 150), start),
             }
             values.update({name: "yes" for name, is_set in flags.items() if is_set})
@@ -66,18 +68,21 @@ def _is_chained(text: str, end: int) -> bool:
     return any(CHAIN.search(text, max(head - 250, 0), head) for head in heads)
 
 
+def _traceback_start(text: str, end: int) -> int:
+    start = max(end - CHAIN_REACH, 0)
+    return max(text.rfind("Traceback (most", start, end), start)
+
+
 def _frames(text: str, end: int) -> list[str]:
     """The files of the traceback that ends here, the innermost last."""
-    start = max(end - CHAIN_REACH, 0)
-    frames = list(FRAME.finditer(text, max(text.rfind("Traceback (most", start, end), start), end))
+    frames = list(FRAME.finditer(text, _traceback_start(text, end), end))
     near = frames and frames[-1].end() > end - FRAME_REACH
     return ["".join(frame.groups("")).replace("\n", "") for frame in frames] if near else []
 
 
 def _quoted_frames(passage: Passage, end: int) -> tuple[Quote, ...]:
     """Of the traceback that ends here, those in installed packages."""
-    start = max(end - QUOTED_FRAMES * FRAME_REACH, 0)
-    start = max(passage.text.rfind("Traceback (most", start, end), start)
+    start = _traceback_start(passage.text, end)
     frames = deque(INSTALLED_FRAME.finditer(passage.text, start, end), maxlen=QUOTED_FRAMES)
     return tuple(Quote(passage.quote(*frame.span()).line, frame[0]) for frame in frames)
 
@@ -110,14 +115,16 @@ def _package(path: str) -> str:
 
 def _is_shadowed(module: str, frames: list[str], message: str) -> bool:
     """Whether a file of the user's has the name of the module that the exception is about."""
-    files = [
-        path for path in [*frames, *re.findall(r"\((?:from ')?([^()']+\.py)", message)] if not INSTALLED.search(path)
-    ]
+    frames_in_package = any(map(INSTALLED.search, frames))
+    # A file that only lacks a name hides nothing, unless a package has that name too or asked for it.
+    named = (
+        re.findall(r"\((?:from ')?([^()']+\.py)", message) if frames_in_package or messages.is_module(module) else []
+    )
+    files = [path for path in [*frames, *named] if not INSTALLED.search(path)]
     own_file = any(re.split(r"[/\\]", path)[-1] == f"{module}.py" for path in files)
     # A folder without an __init__.py imports as a package with nothing in it.
     own_folder = "'__version__'" in message and any(module in re.split(r"[/\\]", path)[:-1] for path in files)
     # Python itself suspects an import cycle. An installed package has none, unless its import failed before.
     is_half_imported = f"partially initialized module '{module}' has" in message and module != "paddle"
-    frames_in_package = any(map(INSTALLED.search, frames))
     is_module = f"'{module}' is not a package" in message
     return own_file or own_folder or is_module or (is_half_imported and not frames_in_package)

@@ -166,6 +166,12 @@ def supplier(module: str) -> str:
     return str(load("messages/packages")["suppliers"].get(module, ""))
 
 
+def is_module(name: str) -> bool:
+    """Whether a framework, a known distribution or a known toolkit has a module of this name."""
+    is_framework = name.startswith(("paddle", "torch", "tensorflow", "jax", "onnxruntime"))
+    return is_framework or bool(supplier(name)) or toolkit_in([name, ""]) == name
+
+
 def toolkit_in(path: Sequence[str]) -> str:
     """The toolkit that a file belongs to, by the folders of its clone. Empty for anyone else's code."""
     toolkits = load("messages/packages")["toolkits"]

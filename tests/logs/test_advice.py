@@ -261,3 +261,40 @@ def test_of_two_listed_paddles_the_later_major_release_is_kept():
 def test_a_build_is_that_of_the_host_s_system(system, cudnn):
     paddle, host = Framework("paddle", version="3.3.1", cuda="12.6"), Host(system=system)
     assert builds.known(paddle, host).cudnn == cudnn
+
+
+@pytest.mark.parametrize(
+    "log, said",
+    [
+        ("ImportError: cannot import name 'init_dist' from 'mmdet.apis'", "too new or too old"),
+        ("AttributeError: module 'torchaudio' has no attribute 'gone'", "too new or too old"),
+        ("After upgrading:\nAttributeError: module 'scipy.misc' has no attribute 'imread'", "code is older"),
+        (traceback("/srv/mmdet/a.py", "ImportError: cannot import name 'a' from 'timm.b'"), "too new or too old"),
+        (traceback(f"{SITE}/acme/a.py", "ImportError: cannot import name 'a' from 'timm.b'"), "Upgrade `acme`"),
+        ("ImportError: cannot import name 'a' from 'utils' (/srv/utils.py)", "project's requirements"),
+    ],
+)
+def test_no_upgrade_is_commanded_where_an_earlier_release_may_be_needed(log, said):
+    assert said in advice(log) and "pip install" not in advice(log)
+
+
+@pytest.mark.parametrize(
+    "log, said",
+    [
+        (traceback(f"{SITE}/modelscope/a.py", "TypeError: replace() argument 2 must be str"), "`modelscope` failed"),
+        (traceback(f"{SITE}/acme/a.py", "ValueError: 'a' is already used by a config"), "`acme` failed"),
+        (f'File "{SITE}/acme/__init__.py", line 1, in <module>\nValueError: bad shape', "being imported"),
+        (traceback("run.py", "AttributeError: 'Canvas' object has no attribute 'draw'"), "If that class is"),
+    ],
+)
+def test_the_user_s_code_is_not_blamed_without_evidence(log, said):
+    assert explain(log).verdict == "unknown" and said in advice(log) and "your own code" not in advice(log)
+
+
+def test_an_exception_without_frames_or_telling_words_has_no_answer():
+    assert not explain("TypeError: 'int' object is not callable").findings
+
+
+def test_a_framework_release_that_is_in_place_is_not_installed_again():
+    log = "ImportError: cannot import name '_C_ops' from 'paddle'\n"
+    assert "pip install" in advice(log) and "pip install" not in advice("paddlepaddle-gpu   2.4.2\n" + log)

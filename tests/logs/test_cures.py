@@ -71,7 +71,11 @@ def test_a_command_runs_the_python_of_the_traceback(path, python):
         ),
         ("AttributeError: module 'paddle' has no attribute 'seed'", "paddlepaddle-gpu==", "Upgrade `paddle`"),
         ("torch 2.4.1\nRuntimeError: operator torchvision::nms does not exist", "torchvision==0.19.1", "upgrade"),
-        ("TypeError: f.__init__() takes 1 positional argument but 2 were given", "your own code", "paddlex"),
+        (
+            traceback("run.py", "TypeError: f.__init__() takes 1 positional argument but 2 were given"),
+            "your own code",
+            "paddlex",
+        ),
     ],
 )
 def test_a_fix_names_what_the_log_names(log, said, unsaid):

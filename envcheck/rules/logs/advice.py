@@ -105,11 +105,12 @@ def _in_place(view: LogView, advice: Advice) -> list[str]:
     """The advice's settings and requirements, if the log shows that all of them are already so."""
     exported = [command.partition(" ")[2] for command in advice.linux_commands if command.startswith("export ")]
     there = {"{name}={value}".format(**event.values) for event in view.all("says-setting")}
-    for wanted in (Releases.parse(requirement) for requirement in advice.install if not advice.uninstall):
-        package = view.facts.package(wanted.name)
-        if package and wanted.limits[:1] in ("<", ">", "=") and wanted.holds(package.version):
+    requirements = [*advice.install, *filter(None, [advice.release])]
+    for wanted in (Releases.parse(requirement) for requirement in requirements if not advice.uninstall):
+        installed = view.facts.package(wanted.name) or view.facts.framework(wanted.name)
+        if installed and wanted.limits[:1] in ("<", ">", "=") and wanted.holds(installed.version):
             there.add(str(wanted))
-    cure = [*advice.set, *exported, *advice.install]
+    cure = [*advice.set, *exported, *requirements]
     return cure if there.issuperset(cure) else []
 
 

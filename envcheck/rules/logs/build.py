@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Iterable
+from typing import Any
 
 from ...facts import Event
 from ...findings import Draft, Fix, Manual
 from ...fixes.actions import SetInShell
-from ...queries import architectures
 from ...tables import builds, gpus, messages
 from ...tables.versions import major, older, parts
 from ...text import Text
 from .advice import another_build
-from .log_view import FRAMEWORKS, LIKELY, NAME, POSSIBLE, LogView
+from .log_view import FRAMEWORKS, LIKELY, NAME, POSSIBLE, LogView, how_served
 
 NO_CODE = "log-arch-missing"
 
@@ -45,25 +44,20 @@ FULL_PRECISION = Text(
 ASK_CARD = Manual("nvidia-smi --query-gpu=name,compute_cap --format=csv")
 
 
-def _serves(archs: Iterable[str], capability: str) -> str:
-    return architectures.serves(architectures.declared(archs), capability).kind
-
-
 def _framework_serves_card(view: LogView) -> bool:
-    framework = view.facts.framework(view.framework)
-    if not (framework and view.gpu):
+    if not view.gpu:
         return False
     if view.serves(view.gpu):
         return view.serves(view.gpu) == "native"
     # Paddle's self-test also passes on a card that it has no code for, so the builds of its CUDA must agree.
-    alike = [build for build in builds.all_builds(framework.name) if build.cuda == framework.cuda]
-    return view.has("self-test-passed") and any(_serves(one.archs, view.gpu.capability) == "native" for one in alike)
+    alike = [build for build in builds.all_builds(view.installed.name) if build.cuda == view.installed.cuda]
+    return view.has("self-test-passed") and any(how_served(one.archs, view.gpu.capability) == "native" for one in alike)
 
 
 def _extension_lacks(view: LogView, capability: str) -> bool:
     """Some projects' own collect_env lists each extension's architectures."""
     lists = (re.findall(r"[0-9]+\.[0-9]", listed) for listed in view.log.values("extension-archs", "archs"))
-    return any(_serves((arch.replace(".", "") for arch in archs), capability) == "none" for archs in lists)
+    return any(how_served((arch.replace(".", "") for arch in archs), capability) == "none" for archs in lists)
 
 
 def warns_wrongly(view: LogView) -> bool:
@@ -86,7 +80,7 @@ def _fails_for_lack_of_code(view: LogView) -> list[Draft]:
     details["confidence"] = LIKELY if silent else POSSIBLE
     if card and possible:
         failures = view.all("vague", "not-a-number")[:1]
-        if not failures or any(_serves(build.archs, card.capability) != "none" for build in possible):
+        if not failures or any(how_served(build.archs, card.capability) != "none" for build in possible):
             return []
         signs = ("paddle-banner", "says-gpu", "says-paddle")
         return view.report(NO_CODE, *failures, *signs, fix=another_build(view, "paddle"), **details)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...facts import Event
 from ...tables import libraries, xids
-from ...tables.versions import major
+from ...tables.versions import major, older
 
 FELL_OFF_THE_BUS = 79
 # Whose an undefined symbol is decides which of two files is the wrong one.
@@ -37,4 +37,19 @@ def classified(event: Event) -> Event:
             return replace(event, signature="driver-library-missing")
     if event.signature == "nvml-failed" and "bare" in values:
         return replace(event, signature="nvml-without-reason")
+    if event.signature == "says-no-release":
+        return replace(event, values=_with_what_pip_wanted(values))
     return event
+
+
+def _with_what_pip_wanted(values: dict[str, str]) -> dict[str, str]:
+    """Whether it is some package's dependency, and on which side of the releases that pip lists."""
+    wanted, oldest = values.get("wanted", ""), values.get("oldest", "")
+    newest = values.get("newest", oldest)
+    marks = {
+        "dependency": "needed_by" in values or values["package"].startswith("nvidia"),
+        "wanted_later": older(newest, wanted),
+        "wanted_earlier": oldest and (older(wanted, oldest) or values.get("operator") == "<"),
+    }
+    values = {**values, "requirement": values["package"], "newest": newest}
+    return {**values, **{name: "yes" for name, holds in marks.items() if holds}}

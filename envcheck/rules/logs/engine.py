@@ -9,14 +9,13 @@ from ...findings import FAMILY, Draft
 from ...tables import messages
 from ...tables.messages import Message
 from ..weigh import BUG
-from . import advice, build, cudnn, exceptions, installing, libraries, memory, packages
+from . import advice, build, cudnn, exceptions, libraries, memory, packages
 from .log_view import INFERRED, MESSAGE_LINES, POSSIBLE, RULES, LogView
 
 FINDERS = (
-    packages.modules, packages.release_that_worked, installing.not_found, packages.ahead_of_paddle,
-    build.architecture, build.toolkit_predates_card,
-    build.number_format, build.idle_card, libraries.missing, libraries.conflicts, cudnn.another_cudnn,
-    memory.gpu_memory, memory.host_memory, exceptions.last_exception,
+    packages.modules, packages.release_that_worked, packages.ahead_of_paddle,
+    build.architecture, build.toolkit_predates_card, build.number_format, build.idle_card,
+    libraries.missing, libraries.conflicts, cudnn.another_cudnn, memory.gpu_memory, exceptions.last_exception,
 )  # fmt: skip
 
 

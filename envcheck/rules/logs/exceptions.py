@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from ...facts import Event
 from ...findings import EXCEPTION, Draft, Fix
@@ -14,9 +13,20 @@ from .log_view import FRAMEWORKS, LIKELY, POSSIBLE, RULES, LogView
 
 IN_PROGRAM = "log-python-exception"
 IN_PACKAGE = Text("`{name}` failed in its own code ({kind})", "`{name}` 在其自身代码中出错（{kind}）")
+ON_IMPORT = Text("`{name}` failed while it was being imported ({kind})", "`{name}` 在导入过程中出错（{kind}）")
+OTHER_CLASS = Text(
+    "an object lacks an attribute, as when a package is of another release than the code expects",
+    "某个对象缺少属性，软件包的版本与代码所期望的不同时就会如此",
+)
+WHOSE_CLASS = Text(
+    "If that class is a package's, install the release that the project's requirements name. If it is your own, check "
+    "the name.",
+    "若该类来自某个软件包，请安装项目依赖中指定的版本。若是你自己的类，请检查属性名。",
+)
 IF_IT_STAYS = Text(
-    "If the error stays, check the settings that you give it, and report the traceback to that project.",
-    "若错误依旧，请检查传给它的设置，并把回溯反馈给该项目。",
+    "If the error stays, check the values, files and settings that you give it, and report the traceback to that "
+    "project.",
+    "若错误依旧，请检查传给它的数值、文件和设置，并把回溯反馈给该项目。",
 )
 OR_GO_BACK = Text(
     "If the error stays, go back to the releases from before the upgrade.", "若错误依旧，请退回升级前的版本。"
@@ -28,8 +38,6 @@ OF_DATA = re.compile(
     r"(Unicode\w+|JSONDecode|FileNotFound|FileExists|Permission|IsADirectory|NotADirectory|Scanner|Parser|Unpickling"
     r"|ZeroDivision|Recursion|HFValidation|InvalidArgument|OutOfRange|LinAlg|Connection|HTTP|URL|SSL|Proxy)Error"
 )
-# A package raises these where it has met a case that it was not written for.
-OF_PACKAGE = ("AssertionError", "NotImplementedError", "RuntimeError")
 # Within a package, these may also be a clash of versions or its own check of the machine.
 OF_CODE = re.compile(r"(Key|Index|Name|UnboundLocal|Type|Value|Attribute|Assertion|Syntax|Indentation|Overflow)Error")
 
@@ -48,17 +56,22 @@ def _owning_package(event: Event) -> str:
 
 
 def _blames_program(event: Event) -> str:
-    """How sure that is. Empty if it does not."""
-    kind, own = event.values["kind"], event.values["place"] == "own"
+    """How sure that is. It takes evidence: the class of the exception, words of data, or a frame of the user's."""
+    kind, values = event.values["kind"], event.values
+    if "of_stack" in values:
+        return ""
     if OF_DATA.fullmatch(kind) or kind == "cv2.error":
         return LIKELY
-    if "passed_on" in event.values:
+    if "passed_on" in values or "on_import" in values:
         return ""
-    if OF_CODE.fullmatch(kind):
-        # A package checks its input on purpose with these two. The others are accidents, often of versions.
-        checked = kind in ("ValueError", "AssertionError") and "of_data" in event.values
-        return LIKELY if own or (checked and "in_binding" not in event.values) else POSSIBLE
-    return POSSIBLE if "of_data" in event.values else ""
+    if OF_CODE.fullmatch(kind) and values["place"] == "own":
+        return LIKELY
+    # A package checks its input on purpose with these two. The others are accidents, often of versions.
+    if kind in ("ValueError", "AssertionError") and "of_data" in values and "in_binding" not in values:
+        return LIKELY
+    # A clone's user edits its settings and feeds it data all day. An installed package should cope with both.
+    is_fed = "of_data" in values or ("cloned" in values and OF_CODE.fullmatch(kind))
+    return POSSIBLE if is_fed or ("of_settings" in values and values["place"] != "package") else ""
 
 
 def last_exception(view: LogView) -> list[Draft]:
@@ -83,24 +96,28 @@ def _by_class(view: LogView) -> list[Draft]:
     if _blames_packages(last) and raiser and caller:
         return packages.skew(view, last, raiser, caller, confidence=LIKELY, origin=EXCEPTION)
     if _blames_packages(last):
-        fix = packages.upgrade(view, last, raiser)
-        return view.report(
-            packages.VERSIONS, last, confidence=POSSIBLE, message=packages.SOME_PACKAGE, fix=fix, origin=EXCEPTION
-        )
-    details: dict[str, Any] = {"kind": last.values["kind"], "origin": EXCEPTION}
-    owner = next((name for name in (raiser, caller) if name not in FRAMEWORKS), "")
+        return _lead(view, last, packages.SOME_PACKAGE, packages.upgrade(view, last, raiser))
+    if "odd_object" in last.values and "class_of" not in last.values and not view.outlived(last):
+        return _lead(view, last, OTHER_CLASS, Fix(WHOSE_CLASS))
+    return _by_owner(view, last, next((name for name in (raiser, caller) if name not in FRAMEWORKS), ""))
+
+
+def _by_owner(view: LogView, last: Event, owner: str) -> list[Draft]:
+    """`owner` is the innermost package of the traceback that is no framework."""
+    kind, confidence = last.values["kind"], _blames_program(last)
     upgrade = packages.upgrade(view, last, owner)
-    confidence = "" if "of_stack" in last.values else _blames_program(last)
-    # A clone's user edits its settings and feeds it data all day. An installed package should cope with both.
-    is_vague = not {"of_data", "cloned", "of_stack", "passed_on"} & {*last.values}
-    is_own_fault = upgrade and owner == raiser and is_vague and last.values["kind"] in OF_PACKAGE
-    is_new = upgrade and view.has("after-upgrade") and confidence != LIKELY and "passed_on" not in last.values
-    if (is_own_fault or is_new) and not view.outlived(last):
-        fix = Fix(upgrade, OR_GO_BACK if is_new else IF_IT_STAYS)
-        return view.report(
-            packages.VERSIONS, last, confidence=POSSIBLE, message=IN_PACKAGE, fix=fix, name=owner, **details
-        )
+    if upgrade and confidence != LIKELY and "passed_on" not in last.values and not view.outlived(last):
+        message = (ON_IMPORT if "on_import" in last.values else IN_PACKAGE)(name=owner, kind=kind)
+        if view.has("after-upgrade"):
+            return _lead(view, last, message, Fix(upgrade, OR_GO_BACK))
+        is_raiser = owner == last.values["raiser"] and not {"of_stack", "cloned"} & {*last.values}
+        if not confidence and (is_raiser or "on_import" in last.values):
+            return _lead(view, last, message, Fix(upgrade, IF_IT_STAYS))
     if not confidence:
         return []
-    fix = Fix(RULES[IN_PROGRAM].fix, IF_RIGHT, upgrade) if upgrade and confidence == POSSIBLE else None
-    return view.report(IN_PROGRAM, last, confidence=confidence, fix=fix, **details)
+    fix = Fix(RULES[IN_PROGRAM].fix, IF_RIGHT, upgrade.text) if upgrade and confidence == POSSIBLE else None
+    return view.report(IN_PROGRAM, last, confidence=confidence, fix=fix, kind=kind, origin=EXCEPTION)
+
+
+def _lead(view: LogView, event: Event, message: Text, fix: Fix | None) -> list[Draft]:
+    return view.report(packages.VERSIONS, event, confidence=POSSIBLE, message=message, fix=fix, origin=EXCEPTION)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Iterable
 
-from ...facts import Event, Facts, Gpu, Log, Quote
+from ...facts import Event, Facts, Framework, Gpu, Log, Quote
 from ...facts.software import normalised
 from ...findings import EXCEPTION, FAMILY, MESSAGE, WARNING, Action, Draft, Manual, Rule
 from ...fixes import shell
@@ -183,12 +183,19 @@ class LogView:
                 return named.pop()
         return ""
 
+    @cached_property
+    def installed(self) -> Framework:
+        """What the log says of that framework."""
+        return self.facts.framework(self.framework) or Framework("")
+
+    @cached_property
+    def build(self) -> builds.Build | None:
+        return builds.known(self.installed, self.facts.host)
+
     @property
     def cuda(self) -> str:
         """The CUDA that the framework was built with."""
-        framework = self.facts.framework(self.framework)
-        build = builds.known(framework, self.facts.host)
-        return build.cuda if build else framework.cuda if framework else ""
+        return (self.build or self.installed).cuda
 
     @property
     def stated_cuda(self) -> str:
@@ -216,10 +223,8 @@ class LogView:
 
     def serves(self, gpu: Gpu) -> str:
         """How the framework's build does. Empty if the log does not say which build it is."""
-        framework = self.facts.framework(self.framework)
-        build = builds.known(framework, self.facts.host)
-        archs = (framework.declared_archs if framework else ()) or (build.archs if build else ())
-        return architectures.serves(architectures.declared(archs), gpu.capability).kind if archs else ""
+        archs = self.installed.declared_archs or (self.build.archs if self.build else ())
+        return how_served(archs, gpu.capability) if archs else ""
 
     @property
     def gpu(self) -> Gpu | None:
@@ -248,6 +253,10 @@ class LogView:
     @property
     def library_path(self) -> str:
         return shell.library_variable(self.facts.host)
+
+
+def how_served(archs: Iterable[str], capability: str) -> str:
+    return architectures.serves(architectures.declared(archs), capability).kind
 
 
 def _is(event: Event, *signs: str) -> bool:

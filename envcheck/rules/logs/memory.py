@@ -169,11 +169,3 @@ def gpu_memory(view: LogView) -> list[Draft]:
         return _allocation_failed(view)
     full_card = view.report(OCCUPIED, *_on_a_full_card(view), confidence=POSSIBLE, fix=Manual("nvidia-smi"))
     return _reservation_failed(view) or full_card
-
-
-def host_memory(view: LogView) -> list[Draft]:
-    """Paddle raises the same class for the GPU too."""
-    refused = [
-        event for event in view.all("exception") if event.values["kind"] == "MemoryError" and "bare" in event.values
-    ]
-    return [] if view.has("out-of-memory") else view.report("log-host-memory", *refused, confidence=LIKELY)

@@ -17,6 +17,8 @@ from .log_view import CERTAIN, FRAMEWORKS, LIKELY, POSSIBLE, LogView
 VERSIONS = "log-package-versions"
 # A failed import is often only the last step of these.
 DEEPER = ("host-abi", "library-missing", "library-conflict", "driver-missing", "cpu-build", "toolchain")
+# Their newest release on the default index may be a CPU build, or bring one, or need another driver.
+REPLACE_FRAMEWORK = (*FRAMEWORKS, "paddlepaddle", "torchvision", "torchaudio", "xformers")
 
 BREAK = Text("`{package}` is known not to work with `{other}`", "已知 `{package}` 与 `{other}` 不兼容")
 ANY_BREAK = Text("a package here does not work with `{other}`", "此处的某个软件包与 `{other}` 不兼容")
@@ -27,10 +29,17 @@ SKEW_FIX = Text(
     "`{name}`: install `{earlier}`.",
     "请升级 `{caller}` 及其依赖。若错误依旧，说明它的最新版本仍需要较早的 `{name}`：请安装 `{earlier}`。",
 )
-OWN_SKEW_FIX = Text(
-    "Upgrade `{name}`. If the error stays, the code is older than it: install `{earlier}`, the release that the "
-    "project's requirements name, or upgrade the package that imports it.",
-    "请升级 `{name}`。若错误依旧，说明代码比它旧：请安装 `{earlier}`（即项目依赖中指定的版本），或升级导入它的软件包。",
+EITHER_WAY = Text(
+    "The log does not show whether `{name}` is too new or too old. Install the release that the code's project names "
+    "in its requirements or README. If it names none, go by date: older code needs `{earlier}`, and newer code an "
+    "upgrade. The command shows what is installed.",
+    "日志无法判断 `{name}` 是太新还是太旧。请安装该项目在依赖文件或 README 中指定的版本。若未指定，请按时间判断："
+    "较旧的代码需要 `{earlier}`，较新的代码则需要升级。下面的命令可查看已安装的版本。",
+)
+TOO_NEW = Text(
+    "By the report, `{name}` is recent, so the code is older than it. Install `{earlier}`, best the release that the "
+    "code's project names, or update that code.",
+    "据报告，`{name}` 是较新的版本，因此是代码比它旧。请安装 `{earlier}`（最好是该项目指定的版本），或更新该代码。",
 )
 FRAMEWORK_SKEW = Text(
     "The code needs another {name} than {version}, most often a later one: upgrade it, as below. Or keep it, "
@@ -139,16 +148,16 @@ def modules(view: LogView) -> list[Draft]:
         return []
     module, origin = events[0].values["module"], view.origin(events[0])
     top, deeper = module.partition(".")[0], [*DEEPER, "python-package"]
-    if module == top and top in view.log.values("no-init-file", "module"):
+    if module in view.log.values("no-init-file", "module"):
         return view.report(VERSIONS, *events, confidence=LIKELY, message=DAMAGED, fix=_reinstall(view, top), name=top)
     # Any other module may be the user's own.
-    is_installed = (
-        top.startswith(FRAMEWORKS) or messages.supplier(top) or "in_package" in events[0].values or "raiser" in origin
-    )
+    is_installed = messages.is_module(top) or "in_package" in events[0].values or "raiser" in origin
     if events[0].signature.startswith("no-module") and (module == top or not is_installed):
         return view.report("log-module-missing", *events, module=module, fix=_supply(view, module), explained_by=deeper)
+    if not is_installed:
+        return view.report(VERSIONS, *events, confidence=POSSIBLE, module=module, explained_by=deeper)
     caller = next((origin[role] for role in ("raiser", "caller") if origin.get(role, top) != top), "")
-    return skew(view, events[0], top, caller, confidence=LIKELY if is_installed else POSSIBLE, explained_by=deeper)
+    return skew(view, events[0], top, caller, confidence=LIKELY, explained_by=deeper)
 
 
 def _supply(view: LogView, module: str) -> Fix | None:
@@ -165,29 +174,41 @@ def _reinstall(view: LogView, module: str) -> Fix:
 
 
 def skew(view: LogView, event: Event, module: str, caller: str, **details: Any) -> list[Draft]:
-    """`caller` is the installed package that asked `module` for what it lacks; empty if the log shows none."""
-    name, caller = (messages.supplier(one) or normalised(one) for one in (module, caller))
+    """`caller` is the package that asked `module` for what it lacks; empty if the log shows none."""
+    name, user = (messages.supplier(one) or normalised(one) for one in (module, caller))
     version = max((view.versions.get(one, "") for one in (name, *breaks.editions(name))), key=parts)
-    message = SKEW(caller=caller, name=name) if caller else None
-    newer = [build for build in builds.all_builds(name) if older(short(version), short(build.version))]
-    if newer and major(version):
-        # No further than the nearest major, since a toolkit of that time may not run on the next.
-        limits = f">={short(newer[-1].version)},<{major(newer[-1].version) + 1}"
-        text = FRAMEWORK_SKEW(name=builds.title(name), version=version, caller=f"`{caller}`" if caller else TOOLKIT)
-        fix = Fix(text, advice.install(view, Releases(name, limits), newest=True))
-    elif name in builds.FRAMEWORKS and not major(version):
-        text = FRAMEWORK_SKEW(name=builds.title(name), version=INSTALLED, caller=f"`{caller}`" if caller else TOOLKIT)
-        fix = Fix(text, advice.install(view, Releases(name)))
-    else:
-        name = builds.distributions(name)[-1] if name in builds.FRAMEWORKS else name
-        earlier = f"{name}<{short(version)}" if major(version) or short(version) > "0.0" else EARLIER(name=name)
-        # A framework's newest release on the default index may be a CPU build, or need another driver.
-        known = [caller, name if messages.supplier(module) else ""]
-        clone = view.origin(event).get("cloned", "")
-        upgraded = [one for one in known if one and one not in (*FRAMEWORKS, "paddlepaddle", messages.supplier(clone))]
-        text = (SKEW_FIX if caller else OWN_SKEW_FIX)(caller=caller, name=name, earlier=earlier)
-        fix = Fix(text, _upgrading(view, *upgraded))
+    is_cloned = caller == view.origin(event).get("cloned")
+    fix = _later_framework(view, name, version, user) or _other_release(view, name, version, "" if is_cloned else user)
+    message = SKEW(caller=user, name=name) if user else None
     return view.report(VERSIONS, event, message=message, module=module, fix=fix, **details)
+
+
+def _later_framework(view: LogView, name: str, version: str, caller: str) -> Fix | None:
+    """Frameworks seldom remove a name, and the rows of matrix/messages know those that they did."""
+    newer = [build for build in builds.all_builds(name) if older(short(version), short(build.version))]
+    is_stated = major(version) > 0
+    if name not in builds.FRAMEWORKS or (is_stated and not newer):
+        return None
+    # No further than the nearest major, since a toolkit of that time may not run on the next.
+    limits = f">={short(newer[-1].version)},<{major(newer[-1].version) + 1}" if is_stated else ""
+    text = FRAMEWORK_SKEW(
+        name=builds.title(name),
+        version=version if is_stated else INSTALLED,
+        caller=f"`{caller}`" if caller else TOOLKIT,
+    )
+    return Fix(text, advice.install(view, Releases(name, limits), newest=is_stated))
+
+
+def _other_release(view: LogView, name: str, version: str, caller: str) -> Fix:
+    """An installed caller's upgrade helps whichever of the two is behind. Without one, an upgrade would be a guess."""
+    name = builds.distributions(name)[-1] if name in builds.FRAMEWORKS else name
+    earlier = f"{name}<{short(version)}" if any(parts(short(version))) else EARLIER(name=name)
+    if caller:
+        command = _upgrading(view, caller, name) if _upgrading(view, caller) else None
+        return Fix(SKEW_FIX(caller=caller, name=name, earlier=earlier), command)
+    if view.has("already-latest", "after-upgrade"):
+        return Fix(TOO_NEW(name=name, earlier=earlier))
+    return Fix(EITHER_WAY(name=name, earlier=earlier), Manual(view.pip("show", name)))
 
 
 def upgrade(view: LogView, event: Event, module: str) -> Fix | None:
@@ -221,6 +242,7 @@ def release_that_worked(view: LogView) -> list[Draft]:
 def _upgrading(view: LogView, *names: str) -> Manual | None:
     """A folder in a traceback is only a module's name, which on the index may be a stranger's project."""
     known = [name for name in names if name in view.versions or messages.is_distribution(name)]
+    known = [name for name in known if name not in REPLACE_FRAMEWORK]
     return Manual(view.pip("install", "--upgrade", *known)) if known else None
 
 
