@@ -211,9 +211,8 @@ def write_lines(facts: Facts, file: str, *lines: str) -> str:
     """Windows' shells change encodings and act on signs in the text, so there Python writes it."""
     if is_posix(facts.host):
         return f"printf '%s\\n' {' '.join(map(quote, lines))} > {quote(path(file))}"
-    return python(
-        facts, "-Ec", "import sys; open(sys.argv[1], 'w').write('\\n'.join(sys.argv[2:] + ['']))", file, *lines
-    )
+    code = "import sys; open(sys.argv[1], 'w').write('\\n'.join(sys.argv[2:] + ['']))"
+    return python(facts, "-Ec", code, path(file), *lines)
 
 
 def make_scratch(host: Host) -> list[str]:

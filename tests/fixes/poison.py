@@ -165,6 +165,8 @@ def cases(root, sources, each, seed):
 
 def lines_of(facts, syntax):
     """All that the user could run: the script, and the commands under each finding."""
+    if facts.cluster and syntax != "sh":  # a cluster's commands are for Linux, and are never a script
+        return []
     host = replace(facts.host, shell=syntax, system=facts.host.system or LINUX.system)
     result = judge(replace(facts, host=host))
     pasted = [command for one in (*result.findings, *result.plan.steps) for command in one.commands]
