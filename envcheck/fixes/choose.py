@@ -172,7 +172,7 @@ def may_clash(facts: Facts, build: Build, others: Sequence[str], own: Sequence[s
 def has_known_pins(facts: Facts, build: Build) -> bool:
     """On Windows a build that brings its libraries may hold them itself."""
     has_none = not description(build.framework).brings_libraries(build.version)
-    return has_none or bool(build.default_index or build.pins) or facts.host.system == "windows"
+    return has_none or bool(build.default_index) or pins.has_main_pins(build.pins) or facts.host.system == "windows"
 
 
 def objections(build: Build, facts: Facts) -> Iterator[Objection]:

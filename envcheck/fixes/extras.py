@@ -11,7 +11,7 @@ from ..tables import builds, cuda, libraries
 from ..tables.frameworks import description
 from ..tables.versions import major, older
 from ..text import Text
-from .actions import Install
+from .actions import PLANNED, Install
 from .managers.pip import is_condas
 
 WITH_LIBRARIES = Text("{requirement}, which brings NVIDIA's libraries", "{requirement}（会一并安装 NVIDIA 的库）")
@@ -38,7 +38,15 @@ def can_use(facts: Facts, framework: Framework) -> bool:
     changed = {pin.name for pin in map(parse, framework.extra_pins) if is_lacking(facts, pin)}
     others = (one.name for one in facts.packages if one.name != framework.distribution)
     pinned = any(changed.intersection(pins.pinned(facts, name)) for name in others)
+    pinned = pinned or may_be_pinned(facts, framework.name, framework.cuda)
     return not pinned and not (has_rival(facts, framework, "cudnn") or has_rival(facts, framework, "nccl"))
+
+
+def may_be_pinned(facts: Facts, package: str, cuda: str) -> bool:
+    """Whether the plan installs another framework that brings wheels for this CUDA, in versions that are not known."""
+    planned = (one for one in facts.gpu_frameworks if one.source == PLANNED and one.name != package)
+    bringing = (one for one in planned if one.pip_libraries and major(one.cuda) == major(cuda))
+    return facts.host.system != "windows" and any(not pins.pinned(facts, one.name) for one in bringing)
 
 
 def has_rival(facts: Facts, framework: Framework, family: str) -> bool:

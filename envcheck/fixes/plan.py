@@ -61,7 +61,7 @@ def _rounds(
     is_ignored: Callable[[Draft], bool],
     first: Sequence[Action] = (),
 ) -> Outcome:
-    """A warning that the plan itself brings on is fixed too."""
+    """A warning that the plan itself brings on is fixed too. An error that it turns into a note is left alone."""
     at_first = {_key(draft): must_fix(draft) for draft in drafts}
     done: list[Action] = []
     cured_by: dict[Key, tuple[Action, ...]] = {}
@@ -70,7 +70,7 @@ def _rounds(
         wanted = [
             one
             for one in current
-            if must_fix(one) or at_first.get(_key(one), one.severity != NOTE and not is_ignored(one))
+            if must_fix(one) or (one.severity != NOTE and at_first.get(_key(one), not is_ignored(one)))
         ]
         possible = [one for one in wanted if _can_follow(one.planned, done)] if done or not first else []
         chosen = min(possible, key=_priority, default=None)

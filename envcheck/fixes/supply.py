@@ -242,9 +242,14 @@ def _install(facts: Facts, need: Need, cuda: str) -> list[Action]:
     soname = f"{stem}64_{suffix}.dll" if windows else f"lib{stem}.so.{suffix}".rstrip(".")
     library = Library(family, soname, suffix, soname, "pip", cuda=str(major(cuda) or ""))
     by_conda = is_condas(facts, framework.distribution if framework else need.package)
-    has_no_wheels = major(cuda) < 11 or major(facts.python.version) == 2
-    if cuda and (by_conda or (has_no_wheels and not windows)):
+    # A wheel has the last soname of its CUDA major: cuSOLVER 11, where CUDA 11.0 had cuSOLVER 10.
+    last = libraries.soname_suffix(family, f"{major(cuda)}.9")
+    is_renamed = "." in cuda and libraries.soname_suffix(family, cuda) not in ("", last)
+    has_no_wheel = major(cuda) < 11 or major(facts.python.version) == 2 or is_renamed
+    if cuda and (by_conda or (has_no_wheel and not windows)):
         return _from_conda(facts, need, library, cuda, what, by_conda)
+    if is_renamed:
+        return []
     pinned = [name + pin for name, pin in pins.pinned(facts, need.package).items() if pins.is_wheel_of(name, family)]
     pinned = pinned or _under_extra(facts, framework, family)
     wanted = parse(
@@ -256,8 +261,9 @@ def _install(facts: Facts, need: Need, cuda: str) -> list[Action]:
     present = next((one for one in rivals if one.name == wanted.name), None)
     is_right = present is not None and allows(wanted.specifier, present.version)
     # In the environment itself it would replace or overwrite what another package depends on.
+    is_taken = (bool(rivals) and not is_right) or extras.may_be_pinned(facts, need.package, cuda)
     is_closed = facts.python.writable is False or not facts.python.site
-    aside = not pinned and not facts.listing and ((bool(rivals) and not is_right) or is_closed)
+    aside = not pinned and not facts.listing and (is_taken or is_closed)
     folder = _own_folder(facts, f"cu{major(cuda)}-{libraries.pip_component(family)}") if aside else ""
     place = shell.within(facts.host, folder or facts.python.site, "nvidia", *libraries.pip_place(family, cuda, windows))
     path, version = shell.within(facts.host, place, soname), wanted.version or suffix
@@ -273,12 +279,18 @@ def _install(facts: Facts, need: Need, cuda: str) -> list[Action]:
 
 
 def _under_extra(facts: Facts, framework: Framework | None, family: str) -> list[str]:
-    """One wheel of an extra, where the whole extra would disturb another package."""
+    """One wheel of an extra, where the whole extra would disturb another package. None if that wheel would too."""
     if not framework or not framework.extras or extras.has_rival(facts, framework, family):
         return []
     for_gpus = extras.cudnn_for_gpus(facts, framework) if family == "cudnn" else ()
     pin = extras.extra_pin(framework, family)
-    return list(for_gpus) or ([str(pin)] if pin.specifier else [])
+    wanted = list(for_gpus) or ([str(pin)] if pin.specifier else [])
+    is_pinned = any(pins.clashing(one.requires, wanted) for one in facts.packages)
+    return (
+        []
+        if not facts.listing and (is_pinned or extras.may_be_pinned(facts, framework.name, framework.cuda))
+        else wanted
+    )
 
 
 def _for_bundled_cudnn(facts: Facts, need: Need, cuda: str) -> str:

@@ -42,9 +42,9 @@ def is_wheel_of(name: str, family: str) -> bool:
     return re.fullmatch(rf"nvidia-{libraries.pip_component(family)}(-cu[0-9]+)?", name) is not None
 
 
-def has_main_pins(facts: Facts, framework: str) -> bool:
-    """Whether enough of its pins are known to say that they do not clash with another's."""
-    return all(any(is_wheel_of(name, family) for name in pinned(facts, framework)) for family in MAIN_LIBRARIES)
+def has_main_pins(requirements: Collection[str]) -> bool:
+    """Whether enough of a build's pins are known to say that they do not clash with another's."""
+    return all(any(is_wheel_of(name_of(line), family) for line in requirements) for family in MAIN_LIBRARIES)
 
 
 def disputes(facts: Facts) -> Iterator[Dispute]:

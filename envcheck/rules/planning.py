@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Callable, Iterable, Iterator
 
 from ..facts import Facts
-from ..findings import Draft, Finding, failing, verdict
+from ..findings import NOTE, Draft, Finding, failing, verdict
 from ..fixes.obstacles import left_to_user
 from ..fixes.plan import Outcome, plan
 from ..result import Plan, PlanStep
@@ -50,7 +50,8 @@ def planned(
         answered = is_answered(facts, drafts, ignored)
     # An error that the plan turns into a warning still needs its advice.
     errors = {(draft.code, draft.package) for draft in drafts if must_fix(draft)}
-    unfixed = [one for one in outcome.remaining if must_fix(one) or (one.code, one.package) in errors]
+    faults = (one for one in outcome.remaining if one.severity != NOTE)
+    unfixed = [one for one in faults if must_fix(one) or (one.code, one.package) in errors]
     instead = _advice(finding_of(one, facts, lang) for one in drafts if one.code == "another-way-works")
     steps = (*instead, *_planned_steps(outcome, lang), *_advice(finding_of(draft, facts, lang) for draft in unfixed))
     return outcome.drafts, Plan(verdict(remaining, answered, strict), steps, remaining), outcome.facts

@@ -20,7 +20,7 @@ from ..tables import builds, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import major, parts, short
-from ..text import AND, SEMICOLON, Text, Words, joined, say, sentences
+from ..text import SEMICOLON, Text, Words, joined, listed, say, sentences
 from . import judge, weighed_drafts
 
 MOST_PASSED_OVER = 12
@@ -103,11 +103,12 @@ def recommend(facts: Facts, lang: str, packages: Sequence[str] = ()) -> Recommen
     found = sets.first_set(facts, wished, weighed_drafts)
     chosen = [one.build for one in found.choices] if found else []
     unmet = {objection.kind for build in chosen for objection in choose.objections(build, facts)} - {"jit"}
+    is_other_python = found and short(found.facts.python.version) != short(facts.python.version)
     fix = _steps(facts, found) if found else _no_set(facts, wished)
     is_sure = len(chosen) < 2 or all(choose.has_known_pins(facts, build) for build in chosen)
     first = [BLOCKER(message=one.message, fix="" if "driver" in unmet else one.fix) for one in blockers]
     advice = Recommendation(
-        verdict="fail" if not found or unmet or blockers else "pass" if is_sure else "unknown",
+        verdict="fail" if not found or unmet or is_other_python or blockers else "pass" if is_sure else "unknown",
         message=" ".join(sentences(*first, fix.text, "" if is_sure else PINS_UNKNOWN).say(lang).split()),
         commands=commands_of(facts, fix.actions),
         passed_over={
@@ -173,7 +174,7 @@ def _no_set(facts: Facts, wished: Sequence[Wish]) -> Fix:
     names = list(dict.fromkeys(wish.framework for wish in wished))
     lacking = next((name for name in names if not choose.best(facts, name, newest=True)), "")
     if not lacking:
-        words = joined(dict.fromkeys((wish.name or wish.framework) + wish.specifier for wish in wished), AND)
+        words = listed(dict.fromkeys((wish.name or wish.framework) + wish.specifier for wish in wished))
         each_alone = all(
             sets.first_set(facts, [one for one in wished if one.framework == name], weighed_drafts) for name in names
         )
@@ -183,7 +184,7 @@ def _no_set(facts: Facts, wished: Sequence[Wish]) -> Fix:
     if not wheels.has_platform(lacking, platform):
         cards = joined(gpu.name or gpu.label for gpu in facts.visible_gpus)
         why = (ON_WINDOWS if platform == "windows" else ON_ARM)(gpus=cards, title=builds.title(lacking))
-    return Fix(why, fixes.no_build(facts, lacking).text)
+    return Fix(why, "" if why and platform == "windows" else fixes.no_build(facts, lacking).text)
 
 
 def _all_reasons(facts: Facts, found: Set, blocked: bool) -> Iterator[Words]:

@@ -132,7 +132,8 @@ def _doubts(facts: Facts) -> Iterator[Words]:
     if facts.host.system == "windows":
         yield SAME_DLLS
     else:
-        yield from (PINS_UNKNOWN(title=builds.title(name)) for name in pair if not pins.has_main_pins(facts, name))
+        unknown = (name for name in pair if not pins.has_main_pins(pins.pinned(facts, name)))
+        yield from (PINS_UNKNOWN(title=builds.title(name)) for name in unknown)
 
 
 def check_runs_together(facts: Facts) -> Iterator[Draft]:
