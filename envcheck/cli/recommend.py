@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from ..api.recommendation import recommend
 from ..api.requirements import observe_for_advice
 from ..findings import EXIT_STATUS
 from ..output.sanitize import one_line
 from ..output.terminal import render_recommendation
-from ..rules.recommendation import recommend
 from . import console
 
 

@@ -113,6 +113,11 @@ class Facts:
         return tuple(gpu for gpu in self.gpus if gpu.visible)
 
     @property
+    def kinds_of_gpu(self) -> Tuple[Gpu, ...]:
+        """One visible GPU of each compute capability."""
+        return tuple({gpu.capability: gpu for gpu in self.visible_gpus}.values())
+
+    @property
     def gpu_frameworks(self) -> Tuple[Framework, ...]:
         return tuple(framework for framework in self.frameworks if framework.gpu_build)
 
@@ -121,6 +126,11 @@ class Facts:
 
     def package(self, name: str) -> Optional[Package]:
         return self._packages_by_name.get(name)
+
+    def distribution_of(self, name: str) -> Optional[Package]:
+        """The installed distribution of a framework, or else the one of this name."""
+        framework = self.framework(name)
+        return self.package(framework.distribution if framework else name)
 
     @cached_property
     def _packages_by_name(self) -> Dict[str, Package]:

@@ -8,17 +8,15 @@ from typing import Sequence
 from ..facts import Facts, Package, Python
 from ..findings import Fix, Manual
 from ..queries import listed, pins, support
-from ..specifiers import parse
-from ..tables import builds, loading, wheels
+from ..tables import builds, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
-from ..tables.versions import older, short
+from ..tables.versions import short
 from ..text import SEMICOLON, Text, Words, joined, sentences
 from . import choose, companions, conda_builds, extras, predict, shell
-from .actions import PLANNED, Install, InstallBuild, UsePython
+from .actions import PLANNED, InstallBuild, UsePython
 from .companions import Moves
 from .driver import driver_from
-from .making_way import in_the_way
 from .steps import commands_of, fix_of
 
 BUILD_AND_PYTHON = Text(
@@ -50,8 +48,6 @@ NO_BUILD_FOR_ALL = Text(
     "已知的 {title} 官方构建中没有一个能同时支持这些 GPU。请分别建立环境：{builds}。",
 )
 BUILD_FOR = Text("{build} for {gpus}", "{gpus} 使用 {build}")
-REINSTALL = Text("Install the package again, from where it came.", "从原来的来源重新安装该软件包。")
-AGAIN = Text("{name} again", "{name}（重新安装）")
 WITH_COMPANIONS = Text("{build}, with {companions}", "{build}，以及配套的 {companions}")
 FOR_CPU = Text("the CPU build of {releases}", "{releases} 的 CPU 版本")
 NOT_ON_CHANNEL = Text(
@@ -82,7 +78,7 @@ def agreeing(facts: Facts, moving: Package, staying: Sequence[str]) -> Fix | Non
 def no_build(facts: Facts, name: str, specifier: str = "") -> Fix:
     """There may still be one for each kind of card. Installing it here would break the others, so it has no command."""
     cards: dict[str, list[str]] = {}
-    for gpu in {gpu.capability: gpu for gpu in facts.visible_gpus}.values():
+    for gpu in facts.kinds_of_gpu:
         build = choose.best(replace(facts, gpus=(gpu,)), name, specifier, newest=True)
         if build:
             cards.setdefault(build.name, []).append(gpu.name or gpu.label)
@@ -147,7 +143,7 @@ def new_environment(facts: Facts, framework: str, python: str) -> tuple[Facts, s
     return replace(machine, python=inside), f"{maker} -m venv {folder}"
 
 
-def _index(facts: Facts, build: Build) -> tuple[str, ...]:
+def index_of(facts: Facts, build: Build) -> tuple[str, ...]:
     """None where the default index has the build, so that the user's own mirror serves it."""
     if facts.saw("log-only") and not facts.host.system:  # it may be Windows, where the default index has CPU builds
         twins = (one for one in builds.all_builds(build.framework) if "windows" in one.systems)
@@ -165,8 +161,8 @@ def _from_index(facts: Facts, build: Build, moves: Moves) -> InstallBuild:
     install = InstallBuild(
         (plain, *(f"{name}=={version}" for name, version in moved.items())),
         what=WITH_COMPANIONS(build=what, companions=named) if moved else what,
-        index=_index(facts, build),
-        replaces=in_the_way(facts, build, moves),
+        index=index_of(facts, build),
+        replaces=companions.in_the_way(facts, build, moves),
         build=build,
         remark=_unmeasured(build),
     )
@@ -204,63 +200,3 @@ def torch_for_cpu(facts: Facts) -> InstallBuild | None:
         index=tuple(cpu["index"].split()),
         replaces=tuple(one.name for one in moving),
     )
-
-
-def companion(facts: Facts, framework: str, package: str) -> Fix | None:
-    """The release of a package such as torchvision that goes with the installed framework, from the same index."""
-    installed = facts.framework(framework)
-    version = builds.companions(framework, short(installed.version, 3)).get(package) if installed else None
-    if not installed or not version:
-        return for_application(facts, package)
-    build, own = builds.known(installed, facts.host), facts.package(installed.distribution)
-    from_vendor = build is not None and own is not None and "+" in own.version
-    index = tuple(build.pip_arguments.split()) if build and from_vendor else ()
-    return fix_of(facts, Install((f"{package}=={version}",), index=index))
-
-
-def for_application(facts: Facts, name: str) -> Fix | None:
-    """For one such as vLLM or bitsandbytes: the framework that it was compiled for, else a release that suits."""
-    package, framework = facts.package(name), facts.framework(wheels.built_on().get(name, ""))
-    if package and framework and loading.rows("variants", name):
-        release = companions.release_with_variant(facts, package, framework)
-        is_damaged = release is not None and release.version == package.version
-        return fix_of(facts, Install((release.requirement,), reinstall=is_damaged)) if release else None
-    if not package or not framework or not companions.is_application(name, framework.name):
-        return None
-    other = choose.best(facts, framework.name, allow=choose.AS_IT_IS)
-    known = builds.known(framework, facts.host)
-    release = companions.nearest_release(facts, package, known) if known else None
-    if release and not (other and name not in companions.moves(facts, other).applications):
-        return fix_of(facts, Install((release.requirement,)))
-    return install_build(facts, other) if other else None
-
-
-def release_for_cudnn(facts: Facts, name: str) -> Fix | None:
-    """Of a package that is no framework: the nearest later release that is built for the cuDNN which is there."""
-    package = facts.package(name)
-    wanted = {copy.soname for copy in facts.libraries if copy.family == "cudnn" and copy.origin == "pip"}
-    later = [one for one in wheels.releases(name) if package and older(package.version, one.version)]
-    fitting = [one for one in later if wanted.intersection(one.links) and name in wheels.built_on()]
-    limits = [one.specifier for other in facts.packages for one in map(parse, other.requires) if one.name == name]
-    allowed = [one for one in fitting if all(map(one.is_within, limits))]
-    return fix_of(facts, Install((allowed[-1].requirement,))) if allowed else None
-
-
-def reinstall(facts: Facts, package: str) -> Fix:
-    """With a command only where it would bring back the same build: not an unknown vendor's, or one's own."""
-    framework = facts.framework(package)
-    build = builds.known(framework, facts.host)
-    installed = facts.package(framework.distribution if framework else package)
-    if not installed or installed.name.startswith("-") or not installed.version:
-        return Fix(REINSTALL)
-    has_flavours = framework and framework.gpu_build and not description(framework.name).has_one_build_each
-    build = build if has_flavours else None
-    unknown_build = has_flavours and (not build or facts.host.machine != "x86_64")
-    if not installed.by_conda and (unknown_build or not installed.from_index):
-        return Fix(REINSTALL)
-    wanted = build.requirement if build and not installed.by_conda else f"{installed.name}=={installed.version}"
-    index = _index(facts, build) if build else ()
-    plugin = description(package).edition(framework.plugin) if framework else None
-    parts_of_it = filter(None, map(facts.package, (plugin.distribution, *plugin.parts) if plugin else ()))
-    requirements = (wanted, *(f"{one.name}=={one.version}" for one in parts_of_it))
-    return fix_of(facts, Install(requirements, AGAIN(name=installed.name), index, reinstall=True))

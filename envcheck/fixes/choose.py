@@ -183,7 +183,7 @@ def objections(build: Build, facts: Facts) -> Iterator[Objection]:
         yield Objection("system", "")
     if facts.python.version and short(facts.python.version) not in build.pythons:
         yield Objection("python", "")
-    for gpu in {gpu.capability: gpu for gpu in facts.visible_gpus}.values():
+    for gpu in facts.kinds_of_gpu:
         if gpu.capability and not serves(build, gpu):
             yield Objection("jit" if _serves_by_jit(build, gpu) else "gpu", gpu.name or gpus.sm(gpu.capability))
     if not cuda.driver_runs(facts, build.cuda) or older(cuda.driver_api(facts), build.advised_cuda):
@@ -192,15 +192,15 @@ def objections(build: Build, facts: Facts) -> Iterator[Objection]:
 
 def serves(build: Build, gpu: Gpu) -> bool:
     return (
-        architectures.serves(architectures.declared(build.archs), gpu.capability).kind == "native"
+        architectures.by_list(build.archs, gpu.capability) == "native"
         and not older(build.cuda, gpus.first_toolkit_of_generation(gpu.capability))
-        and not older(gpu.capability, libraries.cudnn_cards(build.cudnn)[0])
+        and libraries.cudnn_serves(build.cudnn, gpu.capability)
     )
 
 
 def _serves_by_jit(build: Build, gpu: Gpu) -> bool:
     return (
-        architectures.serves(architectures.declared(build.archs), gpu.capability).kind == "jit"
+        architectures.by_list(build.archs, gpu.capability) == "jit"
         and build.ptx_share == 1
         and "symptom" not in cuda.jit_fault(build.framework, build.version, build.cuda, gpu.capability)
     )
@@ -209,8 +209,7 @@ def _serves_by_jit(build: Build, gpu: Gpu) -> bool:
 def driver_for(build: Build, facts: Facts) -> str:
     system = cuda.driver_numbering(facts)
     own = [cuda.paired_driver(build.advised_cuda, system), cuda.driver_floor(build.cuda, system)]
-    cards = {gpu.capability: gpu for gpu in facts.visible_gpus}.values()
-    return max([*own, *(demands.for_card(gpu, system).driver for gpu in cards)], key=parts)
+    return max([*own, *(demands.for_card(gpu, system).driver for gpu in facts.kinds_of_gpu)], key=parts)
 
 
 def last_drivers(facts: Facts) -> list[str]:

@@ -1,14 +1,15 @@
-"""The packages that are compiled against a framework, and what becomes of them when its build changes."""
+"""What becomes of the other packages when a framework's build changes: which move with it, and which must go."""
 
 from __future__ import annotations
 
-from typing import Iterator, NamedTuple, Sequence
+from typing import Collection, Iterator, NamedTuple, Sequence
 
 from ..facts import Facts, Framework, Package
-from ..queries import architectures, demands, imports, support
+from ..queries import architectures, demands, editions, imports, pins, support
 from ..specifiers import allows, parse, pin
-from ..tables import breaks, builds, loading, wheels
+from ..tables import breaks, builds, libraries, loading, wheels
 from ..tables.builds import Build
+from ..tables.frameworks import description
 from ..tables.versions import major, older, short
 
 
@@ -48,8 +49,8 @@ def _can_stay(facts: Facts, package: Package, release: Build | None, build: Buil
     if not is_application(package.name, build.framework):
         return True
     cuda = release.cuda if release and facts.listing else demands.built_with(facts).get(package.name, "")
-    has_code = all(support.service(facts, package.name, gpu).kind != "none" for gpu in facts.visible_gpus)
-    return has_code and major(cuda) in (0, major(build.cuda))
+    is_served = all(support.service(facts, package.name, gpu).kind != "none" for gpu in facts.visible_gpus)
+    return is_served and major(cuda) in (0, major(build.cuda))
 
 
 def is_application(name: str, framework: str) -> bool:
@@ -79,7 +80,7 @@ def releases_for(facts: Facts, name: str, build: Build) -> Iterator[Build]:
             and major(release.cuda) in (0, major(build.cuda))
             and (python in release.pythons or python not in build.pythons)
             and not older(facts.host.libc, release.glibc)
-            and _has_code(facts, release.archs)
+            and has_code(facts, release.archs)
         ):
             yield release
 
@@ -94,7 +95,7 @@ def release_with_variant(facts: Facts, package: Package, framework: Framework) -
         is_accepted = all(allows(wish.specifier, framework.version) for wish in wishes)
         has_wheel = short(facts.python.version) in ("", *release.pythons) and not older(facts.host.libc, release.glibc)
         is_sound = is_accepted and has_wheel and not is_known_to_break(facts, {package.name: release.version})
-        if cuda and is_sound and _has_code(facts, release.variants[cuda].split()):
+        if cuda and is_sound and has_code(facts, release.variants[cuda].split()):
             fitting.append(release)
     return _nearest(fitting, package.version)
 
@@ -111,11 +112,43 @@ def _nearest(releases: Sequence[Build], version: str) -> Build | None:
     return next((one for one in releases if not later or short(one.version) == short(later[-1].version)), None)
 
 
-def _has_code(facts: Facts, archs: Sequence[str]) -> bool:
-    code = architectures.declared(archs)
-    return all(architectures.serves(code, gpu.capability).kind != "none" for gpu in facts.visible_gpus)
+def has_code(facts: Facts, archs: Sequence[str]) -> bool:
+    return all(architectures.by_list(archs, gpu.capability) != "none" for gpu in facts.visible_gpus)
 
 
 def _accepts(requires: tuple[str, ...], build: Build) -> bool:
     wishes = (parse(line) for line in requires if line.startswith(build.distribution))
     return all(build.is_within(one.specifier) for one in wishes if one.name == build.distribution)
+
+
+def in_the_way(facts: Facts, build: Build, moves: Moves) -> tuple[str, ...]:
+    """What has to be uninstalled first, because the installer would not replace it by itself."""
+    known, installed = description(build.framework), facts.framework(build.framework)
+    wanted = known.edition(build.distribution)
+    if not installed or not wanted:
+        return ()
+    # A log may not say which edition is there, or which version.
+    unlisted = (one for one in known.editions if one.distribution in builds.distributions(known.name))
+    present = editions.installed(facts, known.name) or [one for one in unlisted if not one.from_source]
+    rivals = [one for one in present if one != wanted and one.plugin == wanted.plugin]
+    names = [name for one in rivals for name in (one.distribution, *one.parts) if name not in wanted.parts]
+    if rivals and wanted in present and not wanted.plugin:  # they share a folder, so removing one guts the other
+        names.insert(0, wanted.distribution)
+    if not known.has_one_build_each:  # an installer sees nothing to do between two flavours of one version
+        versions = {build.distribution: build.release, **moves.companions}
+        same = [one.name for one in facts.packages if one.version.partition("+")[0] == versions.get(one.name)]
+        names += versions if facts.saw("log-only") else same
+    if major(installed.cuda) != major(build.cuda):
+        names += _wheels_of_old_cuda(facts, installed, {installed.name, *moves.companions, *moves.applications})
+    return tuple(dict.fromkeys(names))
+
+
+def _wheels_of_old_cuda(facts: Facts, old: Framework, moving: Collection[str]) -> list[str]:
+    """Those that it required, and those that share files with the new CUDA's, unless a package that stays uses them."""
+    own = [*pins.pinned(facts, old.name), *(libraries.pip_name(one, old.cuda) for one in libraries.sharing_files())]
+    staying = (one.name for one in facts.packages if one.name not in (old.distribution, *moving))
+    used = {name for package in staying for name in pins.pinned(facts, package)}
+    needs = [need for need in facts.needs if need.package not in moving and not need.package.startswith("nvidia-")]
+    used.update(need.found.package for need in needs if need.found)
+    used.update(copy.package for copy in facts.libraries if any(copy.soname in need.names for need in needs))
+    return [name for name in own if facts.package(name) and name not in used]

@@ -22,8 +22,7 @@ CONDA_CHOOSES = Text(
 
 
 def is_from_conda(facts: Facts, name: str) -> bool:
-    framework = facts.framework(name)
-    package = facts.package(framework.distribution) if framework else None
+    package = facts.distribution_of(name)
     return package is not None and package.by_conda
 
 

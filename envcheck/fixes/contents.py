@@ -12,9 +12,9 @@ from ..queries.listed import Match
 from ..tables import libraries, loading, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
-from ..tables.loading import VARIANT as VARIANT
 from ..tables.versions import short
 from . import shell
+from .companions import has_code
 
 
 def in_site(facts: Facts, *names: str, site: str = "") -> str:
@@ -41,20 +41,16 @@ def framework_of(facts: Facts, name: str, own: Sequence[Match]) -> tuple[Framewo
     )
     if not build:
         return framework, None
+    # Architectures that no source confirms are never the only ground for an error.
+    is_usable = build.confirmed or has_code(facts, build.archs)
     return replace(
         framework,
         cudnn=build.cudnn,
-        declared_archs=() if _rules_out_on_hearsay(facts, build) else tuple(build.archs),
+        declared_archs=tuple(build.archs) if is_usable else (),
         pip_libraries=known.brings_libraries(build.version),
         extras=tuple(build.extras),
         extra_pins=build.all_pins if build.extras else (),
     ), build
-
-
-def _rules_out_on_hearsay(facts: Facts, build: Build) -> bool:
-    """A list of architectures that no source confirms is never the only ground for an error."""
-    services = (architectures.serves(architectures.declared(build.archs), gpu.capability) for gpu in facts.visible_gpus)
-    return not build.confirmed and any(service.kind == "none" for service in services)
 
 
 def code_of(build: Build, package: str) -> list[Binary]:
@@ -125,7 +121,7 @@ def variant_of(facts: Facts, package: Package) -> Iterator[Need | Binary]:
                 build._replace(file=name, archs=build.variants[chosen].split(), cuda=chosen), package.name
             )
         else:
-            yield Need(package.name, VARIANT, (name,), required=False)
+            yield Need(package.name, loading.VARIANT, (name,), required=False)
 
 
 def libraries_of(facts: Facts, packages: Sequence[Package], folder: str = "") -> Iterator[Library]:

@@ -1,4 +1,4 @@
-"""Install Python packages without breaking the others."""
+"""Fixes that install, move or reinstall a Python package, without breaking the others."""
 
 from __future__ import annotations
 
@@ -8,13 +8,18 @@ from ..facts import Facts
 from ..findings import Fix
 from ..queries import imports
 from ..specifiers import Requirement, allows, combined, parse
-from ..tables import breaks
+from ..tables import breaks, builds, loading, wheels
+from ..tables.frameworks import description
+from ..tables.versions import older, short
 from ..text import Text, joined
-from . import builds, choose
+from . import choose, companions
 from .actions import AddStartupLine, Install
+from .builds import another_build, index_of, install_build
 from .steps import fix_of
 
 WITH_OTHERS = Text("{wanted}, and releases of {others} that accept it", "{wanted}，以及与之兼容的 {others} 版本")
+REINSTALL = Text("Install the package again, from where it came.", "从原来的来源重新安装该软件包。")
+AGAIN = Text("{name} again", "{name}（重新安装）")
 WHY_FIRST = Text(
     "{module} must be loaded before {package}, or it corrupts memory.",
     "{module} 必须先于 {package} 加载，否则会破坏内存。",
@@ -69,14 +74,6 @@ def _frameworks(facts: Facts, requirements: Sequence[Requirement]) -> Iterator[s
             yield f"{package.name}=={package.version}"
 
 
-def reinstall(facts: Facts, package: str, version: str) -> Fix:
-    if any(one.distribution == package for one in facts.frameworks) or facts.package(package):
-        return builds.reinstall(
-            facts, next((one.name for one in facts.frameworks if one.distribution == package), package)
-        )
-    return fix_of(facts, Install((f"{package}=={version}",), reinstall=True))
-
-
 def with_import_order(facts: Facts, fix: Fix) -> Fix:
     """For a failed import: once it gets further, it may crash where it could not before. The guard is harmless."""
     risks = [row for row in imports.order_risks(facts) if imports.startup_file(row) not in facts.python.startup_files]
@@ -92,6 +89,71 @@ def cure(facts: Facts, row: breaks.Break) -> Fix:
     if framework and framework.gpu_build is not False:
         if row.fallback and not choose.best(facts, framework.name, row.cure.limits):
             return fix_of(facts, Install((row.fallback,), replaces=tuple(filter(facts.package, row.fallback_removes))))
-        return builds.another_build(facts, framework.name, row.cure.limits)
+        return another_build(facts, framework.name, row.cure.limits)
     name = next((name for name in row.cure.distributions if facts.package(name)), row.cure.distributions[0])
     return install(facts, [name + row.cure.limits, *row.along])
+
+
+def companion(facts: Facts, framework: str, package: str) -> Fix | None:
+    """The release of a package such as torchvision that goes with the installed framework, from the same index."""
+    installed = facts.framework(framework)
+    version = builds.companions(framework, short(installed.version, 3)).get(package) if installed else None
+    if not installed or not version:
+        return for_application(facts, package)
+    build, own = builds.known(installed, facts.host), facts.package(installed.distribution)
+    from_vendor = build is not None and own is not None and "+" in own.version
+    index = tuple(build.pip_arguments.split()) if build and from_vendor else ()
+    return fix_of(facts, Install((f"{package}=={version}",), index=index))
+
+
+def for_application(facts: Facts, name: str) -> Fix | None:
+    """For one such as vLLM or bitsandbytes: the framework that it was compiled for, else a release that suits."""
+    package, framework = facts.package(name), facts.framework(wheels.built_on().get(name, ""))
+    if package and framework and loading.rows("variants", name):
+        release = companions.release_with_variant(facts, package, framework)
+        is_damaged = release is not None and release.version == package.version
+        return fix_of(facts, Install((release.requirement,), reinstall=is_damaged)) if release else None
+    if not package or not framework or not companions.is_application(name, framework.name):
+        return None
+    other = choose.best(facts, framework.name, allow=choose.AS_IT_IS)
+    known = builds.known(framework, facts.host)
+    release = companions.nearest_release(facts, package, known) if known else None
+    if release and not (other and name not in companions.moves(facts, other).applications):
+        return fix_of(facts, Install((release.requirement,)))
+    return install_build(facts, other) if other else None
+
+
+def release_for_cudnn(facts: Facts, name: str) -> Fix | None:
+    """Of a package that is no framework: the nearest later release that is built for the cuDNN which is there."""
+    package = facts.package(name)
+    wanted = {copy.soname for copy in facts.libraries if copy.family == "cudnn" and copy.origin == "pip"}
+    later = [one for one in wheels.releases(name) if package and older(package.version, one.version)]
+    fitting = [one for one in later if wanted.intersection(one.links) and name in wheels.built_on()]
+    limits = [one.specifier for other in facts.packages for one in map(parse, other.requires) if one.name == name]
+    allowed = [one for one in fitting if all(map(one.is_within, limits))]
+    return fix_of(facts, Install((allowed[-1].requirement,))) if allowed else None
+
+
+def reinstall(facts: Facts, package: str, version: str = "") -> Fix:
+    """With a command only where it would bring back the same build: not an unknown vendor's, or one's own.
+
+    `version` is for a package that the facts do not list.
+    """
+    framework = next((one for one in facts.frameworks if package in (one.name, one.distribution)), None)
+    build = builds.known(framework, facts.host) if framework else None
+    installed = facts.distribution_of(package)
+    if version and not installed and not framework:
+        return fix_of(facts, Install((f"{package}=={version}",), reinstall=True))
+    if not installed or installed.name.startswith("-") or not installed.version:
+        return Fix(REINSTALL)
+    has_flavours = framework and framework.gpu_build and not description(framework.name).has_one_build_each
+    build = build if has_flavours else None
+    unknown_build = has_flavours and (not build or facts.host.machine != "x86_64")
+    if not installed.by_conda and (unknown_build or not installed.from_index):
+        return Fix(REINSTALL)
+    wanted = build.requirement if build and not installed.by_conda else f"{installed.name}=={installed.version}"
+    index = index_of(facts, build) if build else ()
+    plugin = description(framework.name).edition(framework.plugin) if framework else None
+    parts_of_it = filter(None, map(facts.package, (plugin.distribution, *plugin.parts) if plugin else ()))
+    requirements = (wanted, *(f"{one.name}=={one.version}" for one in parts_of_it))
+    return fix_of(facts, Install(requirements, AGAIN(name=installed.name), index, reinstall=True))

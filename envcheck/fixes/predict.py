@@ -207,7 +207,7 @@ def _with_variants(facts: Facts, new: Collection[str]) -> Facts:
     changed = [one for one in renewed if loading.rows("variants", one.name)]
     derived = [found for package in changed for found in contents.variant_of(facts, package)]
     names = {package.name for package in changed}
-    kept = (need for need in facts.needs if need.family != contents.VARIANT or need.package not in names or need.via)
+    kept = (need for need in facts.needs if need.family != loading.VARIANT or need.package not in names or need.via)
     others = (binary for binary in facts.binaries if binary.package not in names)
     return replace(
         facts,

@@ -134,7 +134,7 @@ def _pins_agree(chosen: Sequence[Build]) -> bool:
     """Whether one release of each of NVIDIA's wheels can serve them all. Those of two CUDAs overwrite each other."""
     with_wheels = [one for one in chosen if one.extras or description(one.framework).brings_libraries(one.version)]
     pairs = combinations([(*build.all_pins, *build.requires) for build in chosen], 2)
-    return len({major(build.cuda) for build in with_wheels}) < 2 and not any(pins.clashing(*pair) for pair in pairs)
+    return len({major(build.cuda) for build in with_wheels}) < 2 and not any(pins.excluding(*pair) for pair in pairs)
 
 
 def _planned(facts: Facts, choices: tuple[Choice, ...], judge: Judge) -> Set | None:

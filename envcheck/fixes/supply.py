@@ -16,9 +16,10 @@ from ..tables.versions import differ, major, older, short
 from ..text import Text, Words
 from . import extras, shell
 from .actions import SYSTEM_INSTALLERS, Expose, Install, InstallSystemPackage, SetVariable
-from .builds import agreeing, another_build, release_for_cudnn
+from .builds import agreeing, another_build
 from .linking import BEFORE_LINKS
 from .managers.pip import is_condas
+from .packages import release_for_cudnn
 from .steps import fix_of
 
 OWN_FOLDER = "cuda-libs"
@@ -62,10 +63,9 @@ def supply(facts: Facts, needs: Sequence[Need], cuda: str = "") -> Fix:
 
 def _from_nvidia(facts: Facts, need: Need, cuda: str) -> Fix:
     is_own_pin = any(pins.is_wheel_of(name, need.family) for name in pins.pinned(facts, need.package))
-    later = (
-        release_for_cudnn(facts, need.package) if facts.listing and need.family == "cudnn" and not is_own_pin else None
-    )
-    if later:  # a list has one cuDNN for all of its packages
+    takes_others_cudnn = facts.listing and need.family == "cudnn" and not is_own_pin  # a list has one for all
+    later = release_for_cudnn(facts, need.package) if takes_others_cudnn else None
+    if later:
         return Fix(*later.actions)
     copy = next(iter(fitting_copies(facts, need)), None)
     actions = _by_extra(facts, need) or ([expose(facts, need, copy)] if copy else _install(facts, need, cuda))
@@ -134,11 +134,8 @@ def off_the_path(facts: Facts, library: Library | None) -> list[SetVariable]:
     """Takes a library out of LD_PRELOAD, or its folder out of LD_LIBRARY_PATH, if it is there."""
     preloaded = facts.environment.get("LD_PRELOAD", "").replace(":", " ").split()  # the loader takes both separators
     if library and library.path in preloaded:
-        return [
-            SetVariable(
-                "LD_PRELOAD", ":".join(path for path in preloaded if path != library.path) or None, library.path
-            )
-        ]
+        others = ":".join(path for path in preloaded if path != library.path)
+        return [SetVariable("LD_PRELOAD", others or None, library.path)]
     folder = shell.folder_of(library.path) if library else ""
     entries = facts.environment.get("LD_LIBRARY_PATH", "").split(":")
     kept = [entry for entry in entries if entry.rstrip("/") != folder]
@@ -171,14 +168,8 @@ def _fits(facts: Facts, need: Need, copy: Library) -> bool:
     framework = facts.framework(need.package)
     if framework and copy.cuda and major(framework.cuda) not in (0, major(copy.cuda)):
         return False
-    if (
-        need.family == "cudnn"
-        and framework
-        and description(framework.name).refuses_older_cudnn
-        and older(copy.version, framework.cudnn)
-    ):
-        return False
-    if need.family == "cudnn" and not supports_gpus(facts, copy.version):
+    lowest_cudnn = framework.cudnn if framework and description(framework.name).refuses_older_cudnn else ""
+    if need.family == "cudnn" and (older(copy.version, lowest_cudnn) or not supports_gpus(facts, copy.version)):
         return False
     if any(libraries.suffix_of(name) for name in need.names) and not libraries.is_part(need.names[-1]):
         return any(name.lower() == file_name(copy.path).lower() for name in need.names)
@@ -187,8 +178,7 @@ def _fits(facts: Facts, need: Need, copy: Library) -> bool:
 
 
 def supports_gpus(facts: Facts, cudnn: str) -> bool:
-    lowest, highest = libraries.cudnn_cards(cudnn)
-    return not any(older(gpu.capability, lowest) or older(highest, gpu.capability) for gpu in facts.visible_gpus)
+    return all(libraries.cudnn_serves(cudnn, gpu.capability) for gpu in facts.visible_gpus)
 
 
 def _of_family(facts: Facts, package: str, family: str) -> list[Need]:
@@ -202,19 +192,18 @@ def _cuda_for(facts: Facts, need: Need) -> str:
 
 def _opens_bare_name(facts: Facts, need: Need) -> bool:
     """Whether it asks for libcudnn.so, which pip's and the runtime packages do not have."""
-    framework = facts.framework(need.package)
-    if framework is None or framework.name != "paddle" or facts.host.system == "windows":
+    framework, known = facts.framework(need.package), description(need.package)
+    if framework is None or "link_folder" not in known.table or facts.host.system == "windows":
         return False
-    return not framework.pip_libraries and (not facts.saw("log-only") or major(framework.version) < 3)
+    is_later = facts.saw("log-only") and major(framework.version) and known.brings_libraries(framework.version)
+    return not framework.pip_libraries and not is_later
 
 
 def expose(facts: Facts, need: Need, library: Library) -> Expose:
     bare = _opens_bare_name(facts, need)
     old = _of_family(facts, need.package, need.family)
-    folders = (
-        one.link_folder for one in (*old, need) if facts.host.system != "windows"
-    )  # there they need an administrator
-    folder = next(filter(None, folders), "")
+    may_link = facts.host.system != "windows"  # there a link needs an administrator
+    folder = next((one.link_folder for one in (*old, need) if one.link_folder and may_link), "")
     outranked = any(one.via in BEFORE_LINKS or shell.folder_of(one.broken) not in ("", folder) for one in old)
     there = [one.found for one in old if one.found and shell.folder_of(one.found.path) == folder]
     parts_only = not need.found and any(one.origin == "bundled" for one in there)
@@ -238,8 +227,7 @@ def _install(facts: Facts, need: Need, cuda: str) -> list[Action]:
     suffix = wanted_suffix(facts, need.package, family) or libraries.soname_suffix(family, f"{major(cuda)}.9")
     title = libraries.title(family)
     what = FOR_CUDA(library=f"{title} {suffix}" if family == "cudnn" and suffix else title, cuda=major(cuda))
-    stem = libraries.spelling(family)
-    soname = f"{stem}64_{suffix}.dll" if windows else f"lib{stem}.so.{suffix}".rstrip(".")
+    soname = libraries.file_for(family, suffix, windows).rstrip(".")
     library = Library(family, soname, suffix, soname, "pip", cuda=str(major(cuda) or ""))
     by_conda = is_condas(facts, framework.distribution if framework else need.package)
     # A wheel has the last soname of its CUDA major: cuSOLVER 11, where CUDA 11.0 had cuSOLVER 10.

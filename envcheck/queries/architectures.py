@@ -89,6 +89,11 @@ def declared(archs: Iterable[str]) -> tuple[CodeGroup, ...]:
     return (CodeGroup(sass, ptx),) if listed else ()
 
 
+def by_list(archs: Iterable[str], capability: str) -> str:
+    """The kind of service that such a build gives a card."""
+    return serves(declared(archs), capability).kind
+
+
 @lru_cache(maxsize=512)
 def describe(groups: tuple[CodeGroup, ...]) -> str:
     """ "sm_70 75 80, PTX 80": the targets that the file was really built for, without the strays."""

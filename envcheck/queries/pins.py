@@ -26,8 +26,7 @@ class Dispute(NamedTuple):
 
 def pinned(facts: Facts, package: str) -> dict[str, str]:
     """Each wheel that a framework or distribution requires, with its specifier. NVIDIA's own are left out."""
-    framework = facts.framework(package)
-    found = facts.package(framework.distribution if framework else package)
+    found = facts.distribution_of(package)
     requirements = found.requires if found and not found.name.startswith("nvidia-") else ()
     return {one.name: one.specifier for one in map(parse, requirements) if one.name.startswith("nvidia-")}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Iterable
 
 from ..facts import Binary, CodeGroup, Facts, Framework, Gpu
@@ -92,20 +92,30 @@ class _PackageFiles:
         return self._best[key, capability]
 
 
-_last_sorted: tuple[tuple[Binary, ...], dict[str, _PackageFiles]] = ((), {})
+class _ByIdentity:
+    """A cache key. Comparing the files would cost as much as sorting them out again."""
+
+    def __init__(self, binaries: tuple[Binary, ...]) -> None:
+        self.binaries = binaries
+
+    def __hash__(self) -> int:
+        return id(self.binaries)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ByIdentity) and other.binaries is self.binaries
+
+
+@lru_cache(maxsize=4)
+def _by_package(key: _ByIdentity) -> dict[str, _PackageFiles]:
+    owned: dict[str, list[Binary]] = {}
+    for binary in key.binaries:
+        if binary.groups:
+            owned.setdefault(binary.package, []).append(binary)
+    return {name: _PackageFiles(own) for name, own in owned.items()}
 
 
 def _files_of(facts: Facts, package: str) -> _PackageFiles:
-    global _last_sorted
-    binaries, packages = _last_sorted
-    if binaries is not facts.binaries:  # by identity: comparing them would cost as much as sorting them again
-        owned: dict[str, list[Binary]] = {}
-        for binary in facts.binaries:
-            if binary.groups:
-                owned.setdefault(binary.package, []).append(binary)
-        packages = {name: _PackageFiles(own) for name, own in owned.items()}
-        _last_sorted = facts.binaries, packages
-    return packages.get(package) or _PackageFiles(())
+    return _by_package(_ByIdentity(facts.binaries)).get(package) or _PackageFiles(())
 
 
 def own_binaries(facts: Facts, package: str) -> list[Binary]:

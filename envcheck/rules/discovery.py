@@ -27,7 +27,6 @@ ONLY_FOR: dict[str, Callable[[Facts], object]] = {
     "machine.named_files": lambda facts: True,
     "logs": lambda facts: facts.logs,
     "listing": lambda facts: facts.listing or any(one.source == "plan" for one in facts.frameworks),
-    "recommendation": lambda facts: False,
     "cluster": lambda facts: facts.cluster,
     "planning": lambda facts: False,
 }

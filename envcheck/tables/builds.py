@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Any, Mapping, NamedTuple, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from .. import resources
 from ..facts import Framework, Host
@@ -81,24 +81,23 @@ def title(package: str) -> str:
     return frameworks.description(package).title
 
 
+def _editions() -> Iterator[frameworks.Edition]:
+    return (edition for one in frameworks.descriptions().values() for edition in one.editions)
+
+
 def conda_name(distribution: str, gpu: bool = False) -> str:
     """Its package on conda-forge. With `gpu`, the one that insists on a GPU build."""
-    editions = (row for one in frameworks.descriptions().values() for row in one.table["editions"])
-    row: dict[str, str] = next((row for row in editions if row["distribution"] == distribution), {})
-    return (gpu and row.get("conda_gpu")) or row.get("conda", distribution)
+    names = ((gpu and one.conda_gpu) or one.conda for one in _editions() if one.distribution == distribution)
+    return next(names, "") or distribution
 
 
 def conda_parts(framework: str) -> set[str]:
-    """The conda packages that come with one build of it, or choose that build."""
-    return {name for row in frameworks.description(framework).table["editions"] for name in row.get("conda_parts", ())}
+    return {name for edition in frameworks.description(framework).editions for name in edition.conda_parts}
 
 
 def distribution_of_conda(name: str) -> str:
     """torch for conda's pytorch."""
-    editions = (row for one in frameworks.descriptions().values() for row in one.table["editions"])
-    return next(
-        (str(row["distribution"]) for row in editions if name in (row.get("conda"), row.get("conda_gpu"))), name
-    )
+    return next((one.distribution for one in _editions() if name and name in (one.conda, one.conda_gpu)), name)
 
 
 def distributions(framework: str) -> list[str]:

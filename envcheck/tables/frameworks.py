@@ -16,18 +16,22 @@ class Edition(NamedTuple):
     """One of the distributions that a framework comes in."""
 
     distribution: str
-    device: str  # cuda, cpu, or another accelerator's name; empty if only its files tell
-    cuda: str  # the CUDA major, where the distribution has only one
-    plugin: bool  # it is installed beside the framework, rather than in its place
-    parts: tuple[str, ...]  # the distributions that go with it, in the same version
-    extras: tuple[str, ...]  # those of its own extras that install NVIDIA's libraries, in releases that have them
-    extras_since: str  # the first release that has them; if empty, only its metadata tells
-    from_source: bool  # pip would compile it, or it is no release: never advised
-    install: str  # the requirement that installs a plugin with its libraries: jax[cuda12]
-    install_plain: str  # the one that installs it without them
-    since: str  # its first release
-    last: str  # its last release, if it has ended
-    cpu_releases: str  # a specifier: those that are CPU builds, although later ones are not
+    device: str = ""  # cuda, cpu, or another accelerator's name; empty if only its files tell
+    cuda: str = ""  # the CUDA major, where the distribution has only one
+    plugin: bool = False  # it is installed beside the framework, rather than in its place
+    parts: tuple[str, ...] = ()  # the distributions that go with it, in the same version
+    extras: tuple[str, ...] = ()  # those of its own extras that install NVIDIA's libraries, in releases that have them
+    extras_since: str = ""  # the first release that has them; if empty, only its metadata tells
+    from_source: bool = False  # pip would compile it, or it is no release: never advised
+    install: str = ""  # the requirement that installs a plugin with its libraries: jax[cuda12]
+    install_plain: str = ""  # the one that installs it without them
+    since: str = ""  # its first release
+    last: str = ""  # its last release, if it has ended
+    cpu_releases: str = ""  # a specifier: those that are CPU builds, although later ones are not
+    conda: str = ""  # its package on conda-forge, if that has another name
+    conda_gpu: str = ""  # the one that insists on a GPU build
+    conda_parts: tuple[str, ...] = ()  # the conda packages that come with one build of it, or choose that build
+    source: str = ""
 
     def has_release(self, version: str) -> bool:
         return not older(version, self.since) and not older(self.last, version)
@@ -111,26 +115,13 @@ def description(name: str) -> Description:
     return descriptions().get(name) or Description(name, name)
 
 
+def _frozen(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in row.items()}
+
+
 def _read(name: str) -> Description:
     table = load(f"frameworks/{name}")
-    editions = tuple(
-        Edition(
-            distribution=row["distribution"],
-            device=row.get("device", ""),
-            cuda=row.get("cuda", ""),
-            plugin=row.get("plugin", False),
-            parts=tuple(row.get("parts", ())),
-            extras=tuple(row.get("extras", ())),
-            extras_since=row.get("extras_since", ""),
-            from_source=row.get("from_source", False),
-            install=row.get("install", ""),
-            install_plain=row.get("install_plain", ""),
-            since=row.get("since", ""),
-            last=row.get("last", ""),
-            cpu_releases=row.get("cpu_releases", ""),
-        )
-        for row in table["editions"]
-    )
+    editions = tuple(Edition(**_frozen(row)) for row in table["editions"])
     return Description(
         name, table["title"], editions, tuple(table["build_files"]), table["core"], tuple(table["ops"]), table
     )

@@ -37,7 +37,7 @@ def family_of(path: str) -> str:
 
 
 def is_part(path: str) -> bool:
-    """Whether this is one of the files that cuDNN's front library loads."""
+    """Whether this is one of the files that cuDNN's main library loads."""
     return "cudnn_" in _stem(path)
 
 
@@ -152,6 +152,11 @@ def cudnn_cards(version: str) -> tuple[str, str]:
     """The lowest and highest compute capability that a cuDNN serves; empty where there is no known limit."""
     rows = [row for row in load("libraries")["cudnn"] if parts(version) >= parts(row["version"])]
     return (rows[-1]["lowest"], rows[-1].get("highest", "")) if rows else ("", "")
+
+
+def cudnn_serves(version: str, capability: str) -> bool:
+    lowest, highest = cudnn_cards(version)
+    return not older(capability, lowest) and not older(highest, capability)
 
 
 def cudnn_parts(version: str) -> list[str]:

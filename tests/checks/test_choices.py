@@ -5,14 +5,15 @@ from itertools import product
 
 import pytest
 
+from envcheck.api.recommendation import recommend
 from envcheck.errors import InputError
 from envcheck.facts import Facts, Framework, Host, Package, Python
 from envcheck.fixes import builds as fixes
 from envcheck.fixes import choose
+from envcheck.fixes.packages import reinstall
 from envcheck.fixes.steps import commands_of
 from envcheck.probes.targets import target_driver, target_gpus
 from envcheck.rules import judge
-from envcheck.rules.recommendation import recommend
 from envcheck.tables import builds, gpus, load
 from envcheck.tables.frameworks import descriptions
 
@@ -145,4 +146,4 @@ def test_no_pip_command_replaces_a_build_from_conda():
         facts = replace(
             machine("T4"), frameworks=(torch,), packages=(Package("torch", "2.14.1", from_index=from_index),)
         )
-        assert bool(fixes.reinstall(facts, "torch").actions) == from_index
+        assert bool(reinstall(facts, "torch").actions) == from_index

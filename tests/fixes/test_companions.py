@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.api.recommendation import recommend
 from envcheck.facts import Need, Package
 from envcheck.fixes import choose, predict
 from envcheck.fixes.actions import Install
 from envcheck.rules import judge
-from envcheck.rules.recommendation import recommend
 from envcheck.tables import wheels
 from tests.facts import SITE, binary, code, library
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.api.recommendation import recommend
 from envcheck.facts import Framework, Package
 from envcheck.fixes import predict
 from envcheck.fixes.actions import Install
 from envcheck.rules import judge
-from envcheck.rules.recommendation import recommend
 from tests.facts import LINUX
 
 from .stacks import VENV, commands, image

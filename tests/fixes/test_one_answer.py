@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.api.recommendation import recommend
 from envcheck.facts import Framework, Package
 from envcheck.rules import judge
-from envcheck.rules.recommendation import recommend
 from tests.logs.harness import explain
 from tests.requirements.judging import judged
 

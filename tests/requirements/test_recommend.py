@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from envcheck import InputError
+from envcheck.api.recommendation import recommend
 from envcheck.facts import Python
-from envcheck.rules.recommendation import recommend
 
 from .judging import codes, judged, machine
 

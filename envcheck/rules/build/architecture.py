@@ -178,11 +178,7 @@ def _expected_lack(facts: Facts, framework: Framework, gpu: Gpu) -> tuple[str, W
     first = gpus.architecture(f"{major(gpu.capability)}.0").first_toolkit
     if older(framework.cuda, first) or older(card.last_toolkit, framework.cuda):
         return ERROR, TOOLKIT_RANGE(cuda=framework.cuda, sm=gpus.sm(gpu.capability))
-    if (
-        build
-        and facts.saw("log-only")
-        and architectures.serves(architectures.declared(build.archs), gpu.capability).kind == "none"
-    ):
+    if build and facts.saw("log-only") and architectures.by_list(build.archs, gpu.capability) == "none":
         return WARNING, BY_PRESET(archs=" ".join(build.archs))
     return "", ""
 

@@ -6,8 +6,8 @@ from typing import Iterator
 
 from ...facts import Binary, Facts, Gpu
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
-from ...fixes.builds import for_application
 from ...fixes.driver import driver_from
+from ...fixes.packages import for_application
 from ...fixes.supply import for_gpus
 from ...queries import architectures, demands, pins, states, support
 from ...tables import builds, cuda, gpus, libraries

@@ -1,4 +1,4 @@
-"""The cards' own reports of their health, and of a virtual GPU's licence."""
+"""What NVML and the kernel log report of the cards' health and licences, and the faults of NVML itself."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from ...facts import Facts
 from ...findings import ERROR, GPUS, NOTE, WARNING, Draft, Manual, Rule
 from ...queries import states
 from ...tables import xids
-from ...text import Text
+from ...text import Text, Words
 from ..steps import quoted
+from .wrong_library import NVML_MISMATCH, VERSIONS_DIFFER, named
 
 RESET = Text(
     "Reset the card when it is idle (`nvidia-smi -r -i INDEX`), or reboot. If it comes back, have it tested: "
@@ -118,6 +119,28 @@ UNLICENSED = Rule(
     explains=("kernel-failed", "cuda-init-failed", "gpu-busy"),
 )
 
+NVML_FAILED = Rule(
+    "nvml-failed",
+    "driver-bad-state",
+    WARNING,
+    Text("CUDA starts, but NVML fails", "CUDA 可以启动，但 NVML 出错"),
+    Text(
+        "Run nvidia-smi, which should fail the same way. A reboot usually cures it.",
+        "运行 nvidia-smi，它应当以同样的方式出错。通常重启即可解决。",
+    ),
+    Text(
+        "nvidia-smi and NCCL need NVML. Without it, nothing is known of the cards' health or of their other users. "
+        "Where CUDA works on every card, this is also what a crash or a hang of NVML comes to.",
+        "nvidia-smi 和 NCCL 都需要 NVML。没有它就无法得知显卡的健康状况和其他使用者。"
+        "只要 CUDA 在每张卡上都正常，NVML 崩溃或卡死也只算这项警告。",
+    ),
+)
+CALLS_IT_LOST = Text("NVML cannot reach {gpu}, but CUDA can", "NVML 无法访问 {gpu}，但 CUDA 可以")
+UPDATE_WINDOWS_DRIVER = Text(
+    "In Windows, update the NVIDIA driver, then run `wsl --update` and `wsl --shutdown`. Install no driver inside WSL.",
+    "请在 Windows 中更新 NVIDIA 驱动，再运行 `wsl --update` 和 `wsl --shutdown`。不要在 WSL 内安装驱动。",
+)
+
 
 def _our_cards(facts: Facts) -> set[str]:
     """A MIG card reports for its instances."""
@@ -171,3 +194,23 @@ def check_licences(facts: Facts) -> Iterator[Draft]:
         if refused or gpu.licensed is False:
             severity = ERROR if refused else WARNING
             yield UNLICENSED.found(gpu=gpu.id, severity=severity, fix=Manual("nvidia-smi -q"), evidence=quoted(refused))
+
+
+def check_nvml(facts: Facts) -> Iterator[Draft]:
+    """CUDA does not need NVML, so what CUDA did outranks what NVML said."""
+    run = facts.run("nvml")
+    if not run or not facts.visible_gpus or facts.driver.cuda_error != 0:
+        return
+    evidence: list[Words] = [
+        CALLS_IT_LOST(gpu=gpu.label) for gpu in facts.gpus if gpu.lost and not states.is_lost(facts, gpu)
+    ]
+    # An NVML that is not installed is no fault, and a crash or a hang that matters is a finding of its own.
+    if run.failure and (run.did("load") if run.failure.status == "error" else states.works_without_nvml(facts)):
+        evidence += quoted(run)
+    if evidence and facts.driver.nvml_error == NVML_MISMATCH:
+        works = any(states.kernels_passed(facts, gpu) for gpu in facts.gpus)
+        evidence.append(named(facts.driver.nvml))
+        yield VERSIONS_DIFFER.found("driver", severity=WARNING if works else "", evidence=evidence)
+    # Integrated GPUs support only a part of NVML.
+    elif evidence and not facts.host.jetson and not any(gpu.integrated for gpu in facts.gpus):
+        yield NVML_FAILED.found("driver", fix=UPDATE_WINDOWS_DRIVER if facts.host.wsl else None, evidence=evidence)

@@ -12,7 +12,6 @@ from ...fixes.driver import newer_driver
 from ...queries import editions, states
 from ...text import Text, Words
 from ..steps import quoted
-from . import wsl
 from .access import UNKNOWN, no_access, service_fault
 from .kernel_module import why_not_driven
 from .wrong_library import wrong_library
@@ -49,6 +48,16 @@ FROM_JETPACK = Text(
 OFF_PATH = Text(
     "The driver's library is in {folder}, where the loader does not look.",
     "驱动的动态库位于 {folder}，但它不在库搜索路径中。",
+)
+WSL_1 = Text(
+    "This is WSL 1, which has no GPU. In Windows, convert it with `wsl --set-version NAME 2`.",
+    "这是 WSL 1，不支持 GPU。请在 Windows 中用 `wsl --set-version 名称 2` 转换。",
+)
+NONE_IN_WSL = Text(
+    "Windows gives WSL no GPU. If nvidia-smi in Windows shows the card as TCC, WSL cannot use it: it needs WDDM. "
+    "Otherwise update the NVIDIA driver in Windows, then run `wsl --update` and `wsl --shutdown`.",
+    "Windows 没有把 GPU 提供给 WSL。若 Windows 中的 nvidia-smi 显示显卡为 TCC 模式，WSL 无法使用它，需要 WDDM 模式。"
+    "否则请在 Windows 中更新 NVIDIA 驱动，再运行 `wsl --update` 和 `wsl --shutdown`。",
 )
 
 NO_CARD = Rule(
@@ -193,9 +202,12 @@ def _no_library(facts: Facts) -> Draft | None:
         return NO_DRIVER.found("driver", fix=LIBRARY_ALONE(version=driver.kernel_module), library=name)
     if _has_no_card(facts):
         return NO_CARD.found("driver", cause="driver-missing", fix=Manual(TARGET_MODE), driver=AND_NO_DRIVER)
-    is_wsl_1 = wsl.without_gpu(facts) is wsl.WSL_1
-    fix = Fix(wsl.WSL_1) if is_wsl_1 else Fix(FROM_JETPACK) if host.jetson else newer_driver(facts)
+    fix = Fix(WSL_1) if _is_wsl_1(facts) else Fix(FROM_JETPACK) if host.jetson else newer_driver(facts)
     return why_not_driven(facts) or NO_DRIVER.found("driver", fix=fix, library=name)
+
+
+def _is_wsl_1(facts: Facts) -> bool:
+    return bool(facts.host.wsl) and facts.host.kernel.endswith("-Microsoft")
 
 
 def _has_no_card(facts: Facts) -> bool:
@@ -234,7 +246,8 @@ def _no_device(facts: Facts) -> Draft:
             return module
     rule = NO_DEVICE_FOUND if driver.cuda_error in (0, NO_DEVICE) else INIT_FAILED
     read_log = Manual(shell.as_root(facts.host, "dmesg | grep NVRM")) if hardware.modules else None
-    return rule.found("driver", fix=Fix(wsl.without_gpu(facts), read_log), evidence=hardware.kernel_messages[-2:])
+    in_wsl = WSL_1 if _is_wsl_1(facts) else NONE_IN_WSL if facts.host.wsl else None
+    return rule.found("driver", fix=Fix(in_wsl, read_log), evidence=hardware.kernel_messages[-2:])
 
 
 def _masked(facts: Facts) -> bool:

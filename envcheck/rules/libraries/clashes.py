@@ -7,7 +7,7 @@ from typing import Iterator
 from ...facts import Facts
 from ...findings import ERROR, NOTE, WARNING, Draft, Rule
 from ...fixes.actions import Install
-from ...fixes.builds import companion
+from ...fixes.packages import companion
 from ...queries import pins, states, support
 from ...specifiers import allows
 from ...tables import builds

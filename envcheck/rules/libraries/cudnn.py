@@ -120,10 +120,7 @@ def check_cudnn_against_build(facts: Facts) -> Iterator[Draft]:
         installed = facts.package(cudnn.package)
         is_own_pin = specifier is not None and installed is not None and allows(specifier, installed.version)
         if built and major(built) != major(cudnn.version):
-            rule, severity = (
-                WRONG_MAJOR,
-                WARNING if facts.saw("log-only") and older(built, cudnn.version) else ERROR,
-            )
+            rule, severity = WRONG_MAJOR, WARNING if facts.saw("log-only") and older(built, cudnn.version) else ERROR
         elif cudnn.cuda and framework.cuda and major(cudnn.cuda) != major(framework.cuda):
             rule, severity = OTHER_CUDA, WARNING
         elif older(cudnn.version, short(built)) and not is_own_pin:  # some releases pin an older one themselves
@@ -148,7 +145,7 @@ def check_cudnn_against_cards(facts: Facts) -> Iterator[Draft]:
     for framework, _, cudnn in _loaded(facts):
         lowest, highest = libraries.cudnn_cards(cudnn.version)
         for gpu in facts.visible_gpus:
-            unfit = older(gpu.capability, lowest) or older(highest, gpu.capability)
+            unfit = not libraries.cudnn_serves(cudnn.version, gpu.capability)
             lacks_code = support.service(facts, framework.name, gpu).kind == "none"  # a new build will bring a cuDNN
             if unfit and not lacks_code and not states.ops_passed(facts, framework.name, gpu):
                 yield UNFIT.found(

@@ -113,9 +113,7 @@ def _wrong_versions(facts: Facts, wrong: Sequence[Dependency]) -> Cause | None:
         return None
     frameworks = {one.distribution: one.name for one in facts.frameworks}
     reason, first = WRONG_VERSION(names=joined(dict.fromkeys(one.name for one in wrong))), wrong[0]
-    companion = (
-        build_fixes.companion(facts, frameworks[first.name], first.package) if first.name in frameworks else None
-    )
+    companion = fixes.companion(facts, frameworks[first.name], first.package) if first.name in frameworks else None
     wanted = [one.package if one.name in frameworks else _requirement(one) for one in wrong]
     return Cause(reason, companion or fixes.install(facts, wanted), _stated(wrong))
 

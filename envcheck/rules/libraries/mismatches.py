@@ -8,6 +8,7 @@ from ...facts import Facts, Library, Need
 from ...facts.software import file_name
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes.actions import Install
+from ...fixes.linking import BEFORE_LINKS
 from ...fixes.shell import folder_of
 from ...fixes.steps import fix_of
 from ...fixes.supply import off_the_path, supply, wanted_suffix
@@ -117,7 +118,7 @@ def check_symbols(facts: Facts) -> Iterator[Draft]:
 
 def _newer_copy(facts: Facts, need: Need, old: Library) -> Fix | None:
     """Within a major, the newest serves every older caller."""
-    if need.via in ("LD_LIBRARY_PATH", "LD_PRELOAD"):
+    if need.via in BEFORE_LINKS:
         return fix_of(facts, *off_the_path(facts, old))
     wheel = facts.package(old.package)
     newest = f"{old.package}>{wheel.version},<{major(wheel.version) + 1}" if wheel else ""
@@ -128,20 +129,14 @@ def check_shadowing(facts: Facts) -> Iterator[Draft]:
     seen = set()
     for need in cuda_needs(facts):
         found = need.found
-        if not found or need.via not in ("LD_LIBRARY_PATH", "LD_PRELOAD", "PATH") or len(parts(found.version)) < 2:
+        if not found or need.via not in (*BEFORE_LINKS, "PATH") or len(parts(found.version)) < 2:
             continue
         names = [name for name in pins.pinned(facts, need.package) if pins.is_wheel_of(name, need.family)]
         names = names or [libraries.pip_name(need.family, found.cuda or libraries.cuda_of(found.soname))]
         wheel = facts.package(names[0])
         place = (need.package, folder_of(found.path))
-        same_major = wheel is not None and major(wheel.version) == major(found.version)
-        if (
-            wheel
-            and same_major
-            and older(found.version, wheel.version)
-            and place not in seen
-            and not need.names[0].endswith(".so")
-        ):
+        is_newer = wheel and major(wheel.version) == major(found.version) and older(found.version, wheel.version)
+        if wheel and is_newer and place not in seen and not need.names[0].endswith(".so"):
             seen.add(place)
             yield SHADOWED.found(
                 libraries.title(need.family),

@@ -7,8 +7,8 @@ from typing import Iterator
 from ...facts import Facts
 from ...facts.software import file_name
 from ...findings import ERROR, NOTE, WARNING, Draft, Rule
-from ...fixes import builds as fixes
 from ...fixes.actions import Install
+from ...fixes.packages import reinstall
 from ...queries import states, support
 from ...tables import builds, libraries
 from ...text import Text, Words
@@ -83,7 +83,7 @@ def check_damage(facts: Facts) -> Iterator[Draft]:
             package,
             package="" if package in loaded else package,
             severity=ERROR if fatal else WARNING,
-            fix=fixes.reinstall(facts, package),
+            fix=reinstall(facts, package),
             evidence=[line for _, line in found[:4]],
             title=builds.title(package),
         )

@@ -7,7 +7,7 @@ from typing import Iterator
 from ...facts import Facts, Need
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes.actions import Expose, Install, InstallSystemPackage, SetVariable
-from ...fixes.builds import for_application
+from ...fixes.packages import for_application
 from ...fixes.steps import fix_of
 from ...queries import editions, states
 from ...tables import builds, libraries, loading

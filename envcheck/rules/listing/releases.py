@@ -8,6 +8,7 @@ from ...facts import Facts
 from ...findings import ERROR, WARNING, Draft, Rule
 from ...fixes import builds as fixes
 from ...fixes import choose
+from ...fixes.packages import companion
 from ...queries import listed
 from ...tables import builds, libraries, wheels
 from ...tables.frameworks import description
@@ -127,7 +128,7 @@ def check_companions(facts: Facts) -> Iterator[Draft]:
                     entry.name,
                     package=entry.name,
                     severity=WARNING if entry.name == "xformers" else ERROR,  # it goes on without its operators
-                    fix=fixes.companion(facts, "torch", entry.name),
+                    fix=companion(facts, "torch", entry.name),
                     explained_by=["extension-for-other-torch"],
                     name=f"{entry.name} {entry.version}",
                     own=major(own),

@@ -11,6 +11,7 @@ from ...fixes import builds as fixes
 from ...fixes import choose, shell
 from ...fixes.actions import Install, InstallBuild, SetInShell
 from ...fixes.driver import driver_from, newer_driver
+from ...fixes.packages import companion
 from ...fixes.steps import fix_of
 from ...tables import builds, cuda, gpus
 from ...tables.breaks import Releases
@@ -227,7 +228,7 @@ def _companion(view: LogView, name: str) -> Fix:
     facts, torch = view.facts, view.facts.framework("torch")
     if torch and "+" in torch.version:  # the suffix names the index, and a package list may leave it out
         facts = replace(facts, packages=(Package("torch", torch.version), *facts.packages))
-    known = fixes.companion(facts, "torch", name)
+    known = companion(facts, "torch", name)
     if known and facts.saw("log-only"):  # pip would keep another build of the same release
         return fix_of(facts, *(replace(one, replaces=(name,)) for one in known.actions if isinstance(one, Install)))
     if known or name not in ("torchvision", "torchaudio", "xformers"):

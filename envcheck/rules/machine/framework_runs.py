@@ -7,8 +7,8 @@ from typing import Iterator
 
 from ...facts import Facts, Gpu, Run, Step
 from ...findings import ERROR, WARNING, Draft, Manual, Rule
-from ...fixes import builds as fixes
 from ...fixes import shell
+from ...fixes.packages import reinstall
 from ...queries import imports, states
 from ...specifiers import name_of
 from ...tables import builds
@@ -167,7 +167,7 @@ def _on_cpu(facts: Facts, run: Run, step: Step) -> Draft:
         run.kind,
         package=run.kind,
         cause=cause,
-        fix=fixes.reinstall(facts, run.kind),
+        fix=reinstall(facts, run.kind),
         evidence=quoted(run, step),
         run=run,
         explained_by=[*known, *DRIVER_CAUSES] if cause == "no-visible-device" else known,

@@ -13,8 +13,8 @@ from ...specifiers import name_of
 from ...tables import builds
 from ...text import Text
 from ..driver.access import service_fault
+from ..driver.health import UPDATE_WINDOWS_DRIVER
 from ..driver.visibility import keep_visible
-from ..driver.wsl import UPDATE_WINDOWS_DRIVER
 from ..steps import quoted
 
 PATIENT_SECONDS, DAY_SECONDS = 600, 86_400

@@ -15,13 +15,13 @@ from ..fixes.actions import Expose, Install, InstallBuild, InstallDriver
 from ..fixes.recommend import Set, Wish
 from ..fixes.steps import commands_of, merge
 from ..result import Recommendation
+from ..rules import judge, weighed_drafts
 from ..specifiers import name_of
 from ..tables import builds, wheels
 from ..tables.builds import Build
 from ..tables.frameworks import description
 from ..tables.versions import major, parts, short
 from ..text import SEMICOLON, Text, Words, joined, listed, say, sentences
-from . import judge, weighed_drafts
 
 MOST_PASSED_OVER = 12
 DRIVER_AGAINST_CARD = ("driver-too-old-for-card", "driver-dropped-card")
