@@ -103,7 +103,7 @@ def _framework_release(facts: Facts, entry: Listed, listed: Entries) -> Build | 
     is_held = any(one.version and not _allowed(one) for one in on_top) or any(
         projects.brought_by(one.name, one.extras) == (entry.name, True) and one not in on_top for one in listed.values()
     )  # by a package whose requirements the catalogue lacks
-    if is_held:
+    if is_held or (facts.listing and facts.listing.uv_settings):
         return None
     offered = [build for build in _offered(facts, entry) if allows(entry.specifier, build.release)]
     installable = _for_python(facts, offered)

@@ -50,8 +50,8 @@ def by_key(mapping: Any) -> dict[str, Any]:
     return {key.value: node for key, node in mapping.value}
 
 
-def read_conda(source: Source) -> ProjectFile:
-    by_pip, is_yaml = PipReader(), bool(DEPENDENCIES.search(source.text))
+def read_conda(source: Source, by_pip: PipReader) -> ProjectFile:
+    is_yaml = bool(DEPENDENCIES.search(source.text))
     lines, channels = _environment(source, by_pip) if is_yaml else (list(logical_lines(source.text)), [])
     lines = [(number, line) for number, line in lines if not re.match("@EXPLICIT|Name Version Build", line)]
     read = [conda_entry(line, source.name, number) for number, line in lines]
@@ -79,7 +79,8 @@ def _environment(source: Source, by_pip: PipReader) -> tuple[list[tuple[int, str
             if item.id == "scalar":
                 lines.append((item.start_mark.line + 1, " ".join(item.value.split())))
             for node in by_key(item)["pip"].value if item.id == "mapping" else ():
-                by_pip.add(" ".join(node.value.split()), source.name, node.start_mark.line + 1)
+                for _, line in logical_lines(node.value):
+                    by_pip.add(line, source.name, node.start_mark.line + 1)
         channels = [node.value.rstrip("/") for node in sections["channels"].value] if "channels" in sections else []
     except InputError:
         raise
@@ -97,7 +98,8 @@ def conda_entry(line: str, file: str, number: int) -> tuple[Listed, str]:
     entry = Listed(normalised(name), conda_specifier(version, build), file=file, line=number)
     if build.startswith("pypi"):
         return entry, build
-    name, is_vendors = builds.distribution_of_conda(entry.name), "_cudnn" in build
+    name = builds.distribution_of_conda(entry.name)
+    is_vendors = bool(re.search(r"_cudnn|cuda[0-9]+\.[0-9]", build))  # conda-forge writes cuda118, with no dot
     return replace(
         entry, name=name, origin="conda", flavour=_flavour(build), only_there=is_vendors, source=channel
     ), build

@@ -127,7 +127,9 @@ def _joined(first: Listed, second: Listed) -> Listed:
     if first.origin == "conda" and second.origin != "conda":
         # pip leaves conda's package alone if that meets its line.
         return first if second.origin == "index" and allows(second.specifier, first.version) else second
-    kept, other = sorted((first, second), key=lambda one: (-len(one.version), one.origin == "index", not one.source))
+    kept, other = sorted(
+        (first, second), key=lambda one: (-len(one.version), one.origin == "index", not one.source, not one.specifier)
+    )
     if kept.version and not allows(other.specifier, kept.version):
         raise InputError(f"{kept.place} pins {kept.name} to {kept.version}, but {other.place} wants {other.specifier}")
     limits = dict.fromkeys(filter(None, f"{first.specifier},{second.specifier}".split(",")))

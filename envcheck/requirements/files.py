@@ -6,12 +6,14 @@ import glob
 import os
 import re
 from dataclasses import replace
+from typing import Sequence
 
 from ..errors import EmptyInput, InputError
+from ..facts import Listed
 from .conda import is_conda, read_conda
 from .entries import ProjectFile, option
 from .locks import read_lock
-from .manifests import Manifest
+from .manifests import Manifest, section_of
 from .pip_format import PipReader, read_pip
 from .pyproject import read_manifest
 from .setup_script import read_setup
@@ -79,7 +81,7 @@ def read_file(source: Source) -> ProjectFile:
     source = source._replace(text=AROUND_A_LIST.sub("", text))
     if source.name.endswith((".yml", ".yaml")) and not is_conda(text):
         raise EmptyInput(f"{source.name} lists no packages: a conda environment has `dependencies:`")
-    return read_conda(source) if is_conda(source.text) else read_pip(source)
+    return (read_conda if is_conda(source.text) else read_pip)(source, PipReader(_declared_in))
 
 
 def stated_python(file: ProjectFile) -> tuple[str, str]:
@@ -100,11 +102,25 @@ def _of_manifest(manifest: Manifest) -> ProjectFile:
 def _with_its_files(manifest: Manifest) -> Manifest:
     """setuptools can take the lists from requirements files."""
     for name, extra in manifest.files:
-        reader = PipReader()
+        reader = PipReader(_declared_in)
         reader.read(read_source(os.path.join(os.path.dirname(manifest.file) or os.curdir, str(name))))
         manifest.entries += [replace(entry, extra=extra) for entry in reader.required]
         manifest.choices += [option("extra", extra)] if extra else []
     return manifest
+
+
+def _declared_in(folder: str, extras: Sequence[str]) -> list[Listed]:
+    """What `-e .` brings. pip reads none of the managers' sources."""
+    for name, read in (("pyproject.toml", read_manifest), ("setup.py", read_setup)):
+        try:
+            manifest = read(read_source(os.path.normpath(os.path.join(folder, name))))
+        except InputError:  # it is absent, or it computes its list
+            continue
+        sections = replace(manifest, defaults=[""]).sections(frozenset(option("extra", one) for one in extras))
+        wanted = [one for one in manifest.entries if section_of(one) in sections and one.origin == "index"]
+        if wanted:
+            return [replace(one, source="", flavour="", only_there=False) if one.source else one for one in wanted]
+    return []
 
 
 def _manifest_beside(lock: str) -> Manifest | None:

@@ -31,6 +31,7 @@ class Manifest:
     includes: dict[str, list[str]] = field(default_factory=dict)  # the sections that come with one
     conflicts: list[set[str]] = field(default_factory=list)  # of each set, only one can be installed
     bound_sources: set[tuple[str, str]] = field(default_factory=set)  # uv's that hold only if the section is enabled
+    uv_settings: list[str] = field(default_factory=list)
     files: list[tuple[str, str]] = field(default_factory=list)  # requirements files, each with its extra
 
     def entry(self, text: str, line: int, extra: str = "", group: str = "") -> Listed:
@@ -82,6 +83,7 @@ class Manifest:
             manager=self.manager,
             constraints=tuple(one.name + one.specifier for one in target.applying(self.constraints)),
             overrides=tuple(one.name + one.specifier + (one.marker and f"; {one.marker}") for one in self.overrides),
+            uv_settings=tuple(self.uv_settings),
             remarks=tuple(misfits(entries, target)),
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import replace
-from typing import Iterator
+from typing import Callable, Iterator, Sequence
 
 from ..errors import EmptyInput, InputError
 from ..facts import Index, Listed, Listing, Remark
@@ -22,6 +22,7 @@ NEXT_OPTION = re.compile(r" (?=--[a-z]|-[ifC] )")  # after a requirement or anot
 ADDRESS = re.compile(
     r"[A-Za-z][A-Za-z0-9+.-]*://|file:|git\+|[./\\~$]|[A-Za-z]:[/\\]|[^\s@;/]*(\.whl|\.zip|\.gz|/[^\s@;]*)(\s*;|$)"
 )
+FOLDER = re.compile(r"(\.[\w./-]*)(?:\[(.*)\])?")  # with its extras
 TABLE_HEAD = re.compile(r"Package Version\b.*|-+( -+)+")
 TABLE_ROW = re.compile(r"([A-Za-z0-9][\w.-]*) ([0-9]\S*)( .*)?")
 COMPILED_FOR = re.compile(
@@ -41,8 +42,7 @@ OPTIONS = {
 INDEX_OPTIONS = ("--index-url", "--extra-index-url", "--find-links")
 
 
-def read_pip(source: Source) -> ProjectFile:
-    reader = PipReader()
+def read_pip(source: Source, reader: PipReader) -> ProjectFile:
     reader.read(source)
     if not reader.lines:
         raise EmptyInput(f"{source.name} lists no packages")
@@ -56,7 +56,9 @@ def read_pip(source: Source) -> ProjectFile:
 class PipReader:
     """Index options hold for all the lines, wherever they stand, so entries are finished at the end."""
 
-    def __init__(self) -> None:
+    def __init__(self, declared_in: Callable[[str, Sequence[str]], list[Listed]]) -> None:
+        """`declared_in` gives what the project in a folder requires, with these extras."""
+        self._declared_in = declared_in
         self.lines = 0  # that name a package, whether or not it applies
         self.required: list[Listed] = []
         self.addresses: dict[str, str] = {}
@@ -110,6 +112,10 @@ class PipReader:
                 self._follow(name, value, file, number, constrains)
             return
         self.lines += 1
+        folder = file != STANDARD_INPUT and FOLDER.fullmatch(first)
+        if folder:
+            path = os.path.normpath(os.path.join(os.path.dirname(file), folder[1]))
+            self.required += self._declared_in(path, re.findall(r"[\w.-]+", folder[2] or ""))
         entry = _entry(first, file, number)
         if entry:
             (self._constraints if constrains else self.required).append(entry)
@@ -140,6 +146,7 @@ class PipReader:
         self._indexes += indexes_at(option, written or address, place, name)
 
     def _include(self, name: str, file: str, number: int, constrains: bool) -> None:
+        name = re.sub(r"^file:(//)?", "", name)  # as conda's manual used to spell it
         if "://" in name:
             raise InputError(f"{file}:{number}: it includes an address, and envcheck stays offline; download that file")
         folder = os.curdir if file == STANDARD_INPUT else os.path.dirname(file) or os.curdir

@@ -18,6 +18,8 @@ from .source import Source
 from .toml_file import Lines, Table, tables
 
 LARGEST = 1 << 20
+# uv's settings under which a range may get an old release. A delay, such as "7 days", seldom changes the build.
+HOLDS_BACK = re.compile(r"exclude-newer=[0-9]{4}-[0-9TZ:.+-]+|resolution=lowest(-direct)?")
 
 
 def read_manifest(source: Source) -> Manifest:
@@ -93,6 +95,8 @@ def _read_uv(manifest: Manifest, uv: Table, lines: Lines) -> None:
     for key, entries in (("constraint", manifest.constraints), ("override", manifest.overrides)):
         texts = (text for text in uv.get(f"{key}-dependencies", ()) if isinstance(text, str))
         entries += [manifest.entry(text, lines.of(f"{key}-dependencies", text)) for text in texts]
+    settings = (f"{key}={uv.get(key)}".replace(" ", "T") for key in ("exclude-newer", "resolution"))
+    manifest.uv_settings = list(filter(HOLDS_BACK.fullmatch, settings))
     manifest.defaults += uv_defaults(uv, manifest.choices)
     manifest.conflicts = uv_conflicts(uv)
     _read_uv_indexes(manifest, uv, lines)

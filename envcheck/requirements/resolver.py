@@ -126,6 +126,7 @@ def _compiled(pyproject: str, facts: Facts, timeout: float) -> dict[str, str]:
     command = [_uv(), "pip", "compile", "pyproject.toml", "--no-build", "--no-python-downloads", "--color", "never"]
     command += ["--python", sys.executable, "--python-version", short(facts.python.version), "--no-annotate"]
     command += ["--python-platform", _platform(facts)]
+    command += [f"--{setting}" for setting in (facts.listing or Listing()).uv_settings]
     with tempfile.TemporaryDirectory(prefix="envcheck-") as folder:
         with open(os.path.join(folder, "pyproject.toml"), "w", encoding="utf-8") as file:
             file.write(pyproject)

@@ -9,6 +9,7 @@ from collections import Counter
 from ..errors import EmptyInput, InputError
 from .entries import option
 from .manifests import Manifest
+from .pip_format import logical_lines
 from .source import Source
 
 
@@ -32,7 +33,8 @@ def read_setup(source: Source) -> Manifest:
         listed = value(node)
         items = listed.elts if isinstance(listed, (ast.List, ast.Tuple)) else [None]
         found = [(one.value, one.lineno) for one in map(value, items) if isinstance(one, ast.Constant)]
-        return [(str(text), line) for text, line in found] if len(found) == len(items) else None
+        lines = [(text, line) for value, line in found for _, text in logical_lines(str(value))]
+        return lines if len(found) == len(items) else None
 
     main = strings(given["install_requires"]) if "install_requires" in given else []
     if main is None:

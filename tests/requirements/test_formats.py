@@ -117,7 +117,7 @@ def pins(listing):
         "  Torch == 2.5.1  # pinned\n\n",
         "torch[opt-einsum] (==2.5.1) ; python_version >= '3.9'\ntorch==2.4.1 ; python_version < '3.9'",
         "torch==2.5.1 \\\n    --hash=sha256:00 \\\n    --hash=sha256:11\n    # via app",
-        "-i https://user:secret@mirror.example/simple --trusted-host mirror.example\n--pre\n-e .\n./app\ntorch==2.5.1",
+        "-i https://user:secret@mirror.example/simple --trusted-host mirror.example\n--pre\n-e a\n./app\ntorch==2.5.1",
         "torch>=2\ntorch==2.5.1",
         "Using Python 3.11.7 environment at: env\ntorch==2.5.1",
         "Package    Version\n---------- -------\ntorch      2.5.1",

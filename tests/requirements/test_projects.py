@@ -241,3 +241,49 @@ def test_a_setup_script_is_never_run(tmp_path):
     script = f"import setuptools\nopen(r'{tmp_path}/ran', 'w')\nsetuptools.setup(extras_require={{'gpu': ['torch']}})"
     result = judged_project(tmp_path, {"setup.py": script})
     assert (next(iter(rows(result))), (tmp_path / "ran").exists()) == ('pip install ".[gpu]"', False)
+
+
+SETUP = "from setuptools import setup\nsetup(install_requires=[{}], extras_require={{'gpu': ['torch<2.5']}})"
+UV_RANGE = '[project]\ndependencies = ["torch>=2.4"]\n[tool.uv]\n'
+CONDA_PIP = "dependencies:\n- pip:\n  - {}\n  -\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "version"),
+    [
+        ({"requirements.txt": "torch\n-e .", "setup.py": SETUP.format("'torch<2.6'")}, "2.5.1"),
+        ({"requirements.txt": "torch\n-e .[gpu]", "setup.py": SETUP.format("")}, "2.4.1"),
+        ({"requirements.txt": "./app", "app/pyproject.toml": '[project]\ndependencies = ["torch<2.6"]'}, "2.5.1"),
+        ({"requirements.txt": "torch<2.6\n-e .", "setup.py": SETUP.format("*read()")}, "2.5.1"),
+        ({"environment.yml": CONDA_PIP.format("-e ."), "setup.py": SETUP.format("'torch<2.6'")}, "2.5.1"),
+        ({"environment.yml": CONDA_PIP.format("-r file:more.txt"), "more.txt": "torch<2.6"}, "2.5.1"),
+        ({"environment.yml": "dependencies:\n- python=3.9\n- pytorch::pytorch=1.10.0=*cuda11.3*"}, "1.10.0"),
+        ({"setup.py": SETUP.format("'torch<2.6  # for now', ''")}, "2.5.1"),
+        ({"pyproject.toml": UV_RANGE.replace(">=2.4", "<2.6") + 'exclude-newer = "7 days"'}, "2.5.1"),
+    ],
+)
+def test_what_a_file_takes_in_counts(tmp_path, files, version):
+    result = judged_project(tmp_path, files, next(iter(files)), python=None, **RTX)
+    assert (result.facts.framework("torch").version, codes(result)) == (version, ["torch-arch-missing"])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": UV_RANGE + 'exclude-newer = "2024-11-01T00:00:00Z"'},
+        {"pyproject.toml": UV_RANGE + "exclude-newer = 2024-11-01"},
+        {"pyproject.toml": UV_RANGE + 'resolution = "lowest-direct"'},
+        {"requirements.txt": "torch\nfastai==2.7.12"},
+    ],
+)
+def test_a_range_that_is_held_back_does_not_pass_as_the_newest_release(tmp_path, files):
+    result = judged_project(tmp_path, files, **RTX)
+    assert (result.verdict, codes(result)) == ("unknown", ["requirement-not-pinned"])
+
+
+def test_a_suffix_without_its_index_fails_where_the_manager_could_name_one(tmp_path):
+    text = UV_RANGE.replace(">=2.4", "==2.5.1+cu121")
+    result = judged_project(tmp_path, {"pyproject.toml": text})
+    assert (result.verdict, codes(result), result.plan.verdict) == ("fail", ["index-not-named"], "pass")
+    plain = judged_project(tmp_path, {"pyproject.toml": text.replace("[tool.uv]", "")})
+    assert (plain.verdict, codes(plain)) == ("pass", ["index-not-named"])

@@ -10,7 +10,7 @@ from envcheck.reports.read import parse_saved
 from envcheck.rules import judge
 
 from .cases import CASES, CPU_INDEX, CUPY_FROZEN
-from .judging import applied, changes, codes, facts_of, judged
+from .judging import applied, changes, codes, facts_of, finding, judged
 
 
 @pytest.mark.parametrize("code", CASES)
@@ -45,6 +45,7 @@ def test_a_rule_fires_and_is_quiet_on_its_twin(code):
         ("torch==2.8.0 torchaudio==2.11.0", {}, "extension-for-other-torch", "torchaudio==2.8.0"),
         ("jax[cuda12]==0.10.2", {"gpu": "V100"}, "cudnn-unfit-for-card", "nvidia-cudnn-cu12==9.10.2.21"),
         ("jax[cuda13]==0.10.2", {"driver": "570"}, "driver-too-old-for-build", "jax[cuda12]==0.10.2"),
+        ("torch==2.5.1+cu118 tqdm", {}, "index-not-named", "--extra-index-url https://download.pytorch.org/whl/cu118"),
         ("jax==0.4.38", {}, "framework-cpu-build", "jax[cuda12]==0.4.38"),
         ("tensorflow[and-cuda]==2.16.1", {}, "release-misses-own-libraries", "tensorflow[and-cuda]==2.16.2"),
         (
@@ -70,7 +71,7 @@ def test_changing_the_plans_lines_cures_the_file(text, options, code, added):
     ("text", "options", "cuda"),
     [
         ("torch==2.5.1", {}, "12.4"),
-        ("torch==2.5.1+cu118", {}, "11.8"),
+        ("-f^./wheels torch==2.5.1+cu118", {}, "11.8"),
         ("-i^https://download.pytorch.org/whl/cu121 torch==2.5.1", {}, "12.1"),
         ("--extra-index-url=https://download.pytorch.org/whl/cu118 torch==2.9.1", {}, "12.8"),  # it has no such build
         ("torch^@^https://download.pytorch.org/whl/cu121/torch-2.5.1%2Bcu121-cp311-cp311-linux_x86_64.whl", {}, "12.1"),
@@ -78,7 +79,7 @@ def test_changing_the_plans_lines_cures_the_file(text, options, code, added):
         ("torch==2.5", {}, "12.4"),
         ("paddlepaddle-gpu==3.0.0 nvidia-cuda-runtime-cu11==11.8.89", {}, "11.8"),
         ("-i^https://www.paddlepaddle.org.cn/packages/stable/cu126/ paddlepaddle-gpu==3.0.0", {}, "12.6"),
-        ("torch==2.5.1+cu124", {"system": "windows"}, "12.4"),
+        ("-f^./wheels torch==2.5.1+cu124", {"system": "windows"}, "12.4"),
         ("jax[cuda12]==0.4.37", {}, "12"),
     ],
 )
@@ -105,6 +106,23 @@ def test_what_cannot_be_told_is_unknown_and_says_what_would_settle_it(text, sett
     result = judged(text)
     assert result.verdict == "unknown", terminal.render(result)
     assert settles in " ".join(line for one in result.findings for line in one.commands), terminal.render(result)
+
+
+@pytest.mark.parametrize(
+    ("text", "python", "advised"),
+    [
+        ("paddlepaddle-gpu==2.6.2", "3.11", "nvidia-cudnn-cu11"),
+        ("onnxruntime-gpu==1.16.3 numpy<2", "3.11", "nvidia-cudnn-cu11"),
+        ("tensorflow-gpu==1.15.5", "3.7", "cudatoolkit"),
+        ("tensorflow==2.20.0", "3.11", "tensorflow[and-cuda]==2.20.0"),
+    ],
+)
+def test_libraries_left_to_the_system_come_with_what_to_install(text, python, advised):
+    assert advised in finding(judged(text, gpu="T4", python=python), "libraries-left-to-system").fix
+
+
+def test_a_short_version_is_no_vendors_suffix():
+    assert codes(judged("torch==2.5")) == []
 
 
 def test_ignoring_an_open_question_vouches_for_it():

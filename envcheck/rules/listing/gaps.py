@@ -10,7 +10,8 @@ from ...facts.software import UNSEEN
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ...fixes import builds as fixes
 from ...fixes import choose
-from ...fixes.supply import wanted_suffix
+from ...fixes.actions import Install
+from ...fixes.supply import supply, wanted_suffix
 from ...queries import listed, support
 from ...queries.listed import Match
 from ...specifiers import name_of
@@ -28,8 +29,9 @@ UNPINNED = Rule(
     ),
     Text("Pin it, or ask the resolver:", "请固定其版本，或让解析器来确定："),
     Text(
-        "Its range is outside the catalogue, or another package holds it to releases that only a resolver can find.",
-        "它的版本范围不在构建目录中，或者受其他软件包限制，只有解析器才能确定。",
+        "Its range is outside the catalogue, or another package or a setting holds it to releases that only a resolver "
+        "can find.",
+        "它的版本范围不在构建目录中，或者受其他软件包或某项设置的限制，只有解析器才能确定。",
     ),
 )
 
@@ -62,15 +64,17 @@ NOT_ON_INDEX = Rule(
 INDEX_NOT_NAMED = Rule(
     "index-not-named",
     "python-package",
-    WARNING,
+    ERROR,
     Text(
         "{name} is not on the default index, and the file names no other",
         "默认索引上没有 {name}，而文件中没有写明其他索引",
     ),
-    Text("Add this line, unless the index is given to the installer:", "除非安装时另行指定索引，否则请添加这一行："),
+    Text("Give the installer this option:", "请在安装时加上此选项："),
     Text(
-        "The verdict is for that build, but the file alone does not install.",
-        "结论针对该构建，但仅凭此文件无法完成安装。",
+        "The file alone does not install. --ignore this if the installer is given the index. It is a warning for a "
+        "whole environment, a file that cannot name an index, and one whose --find-links may have the build.",
+        "仅凭此文件无法完成安装。如果安装时另行指定了索引，可以 --ignore 此代码。对于完整环境的清单、"
+        "无法指定索引的文件，以及 --find-links 中可能有该构建的文件，仅为警告。",
     ),
 )
 
@@ -129,16 +133,20 @@ FROM_SYSTEM = Rule(
         "{title} 会在系统中查找 {libraries}，而依赖清单看不出系统里是否有",
     ),
     Text(
-        "Check the image or the installed environment too. If they are known to be there, add "
-        "`--ignore libraries-left-to-system`.",
-        "请同时检查镜像或装好的环境。如果确定系统中已有，可加上 `--ignore libraries-left-to-system`。",
+        "If they are known to be there, add `--ignore libraries-left-to-system`.",
+        "如果确定系统中已有，可加上 `--ignore libraries-left-to-system`。",
     ),
     Text(
         "The verdict is unknown: the same list works on one base image and fails on another.",
         "结论为无法确定：同一份清单在某个基础镜像上能运行，在另一个上却可能失败。",
     ),
 )
-OR_EXTRA = Text("Or have pip bring them: {requirement}", "也可以让 pip 安装它们：{requirement}")
+BY_EXTRA = Text("Have pip bring them: require {requirement}.", "可以让 pip 安装它们：请改为依赖 {requirement}。")
+BY_FIX = Text(
+    "Install the list, then run `envcheck fix` there. If they are missing, its script installs {packages}, and makes "
+    "{title} find them.",
+    "装好后请在该环境中运行 `envcheck fix`。如有缺失，其脚本会安装 {packages}，并让 {title} 找到它们。",
+)
 
 NOT_MEASURED = Rule(
     "build-not-measured",
@@ -228,13 +236,21 @@ def _resolving(facts: Facts) -> Manual:
 
 def check_index_named(facts: Facts) -> Iterator[Draft]:
     listing, system = facts.listing or Listing(), "windows" if facts.host.system == "windows" else "linux"
-    for entry, build, *_ in listed.matches(facts) if listing.kept and listing.format == "pip" else ():
-        has_suffix = build and entry.version != build.version and entry.direct and not entry.tags
-        if build and has_suffix and all(index.framework != build.framework for index in listing.indexes):
-            vendors = (one for one in wheels.releases(entry.name) if one.flavour == build.flavour and one.pip_arguments)
-            for option, address in [one.pip_arguments.split() for one in vendors][:1]:
+    named = {index.framework for index in listing.indexes}
+    has_no_place = listing.format == "manifest" and listing.manager == "pip"
+    for entry, build, *_ in listed.matches(facts) if listing.kept == listing.file else ():
+        has_suffix = "+" in entry.version or ".post" in entry.version
+        if not (build and has_suffix and entry.direct) or entry.tags or entry.flavour or build.framework in named:
+            continue
+        vendors = (one for one in wheels.releases(entry.name) if one.flavour == build.flavour and one.pip_arguments)
+        for option, address in [one.pip_arguments.split() for one in vendors][:1]:
+            name = f"{entry.name} {entry.version}"
+            if listing.complete or has_no_place or "other" in named:
                 line = f"{'-f' if option == '-f' else '--extra-index-url'} {address.format(system=system)}"
-                yield INDEX_NOT_NAMED.found(entry.name, fix=Manual(line), name=f"{entry.name} {entry.version}")
+                yield INDEX_NOT_NAMED.found(entry.name, severity=WARNING, fix=Manual(line), name=name)
+            else:
+                fix = fixes.install_build(facts, build)
+                yield INDEX_NOT_NAMED.found(entry.name, package=build.framework, fix=fix, name=name)
 
 
 def check_left_to_system(facts: Facts) -> Iterator[Draft]:
@@ -242,12 +258,17 @@ def check_left_to_system(facts: Facts) -> Iterator[Draft]:
         package = wheels.framework_of(entry.name) or entry.name
         unseen = [need for need in facts.needs if need.package == package and need.source == UNSEEN]
         if build and unseen:
-            has_extra = build.extras and not listed.asks_for_system(facts)
+            title = builds.title(package)
+            installs = (action for action in supply(facts, unseen).actions if isinstance(action, Install))
+            packages = dict.fromkeys(line for install in installs for line in install.requirements)
+            advice = BY_FIX(packages=joined(packages), title=title) if packages else ""
+            if build.extras and not listed.asks_for_system(facts):
+                advice = BY_EXTRA(requirement=build.requirement)
             yield FROM_SYSTEM.found(
                 package,
                 package=package,
-                fix=Fix(FROM_SYSTEM.fix, OR_EXTRA(requirement=build.requirement) if has_extra else ""),
-                title=builds.title(package),
+                fix=Fix(advice, FROM_SYSTEM.fix),
+                title=title,
                 libraries=joined(dict.fromkeys(_library(facts, need) for need in unseen)),
             )
 
