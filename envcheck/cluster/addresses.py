@@ -138,7 +138,8 @@ def nccl_offers(
     if variables.get("NCCL_COMM_ID"):  # it takes the start-up over, whatever NCCL_SOCKET_IFNAME says
         first = [_offer("NCCL", "NCCL_COMM_ID", one) for one in _beside_root(addresses, variables)[:1]]
         offers = [*(first or [Offer("NCCL", "NCCL_COMM_ID")]), *offers]
-    return offers[:1] if has_rdma else offers
+    has_plugin = variables.get("NCCL_NET", "").lower() not in ("", "socket", "ib")
+    return offers[:1] if has_rdma or has_plugin else offers  # the sockets then serve only its start-up
 
 
 def _offer(user: str, setting: str, address: Address | None, by_name: bool = False) -> Offer:

@@ -7,7 +7,7 @@ import contextlib
 import ipaddress
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Iterable, Mapping
+from typing import Mapping, Sequence
 
 from ..facts.cluster import Launch, Node, Rank
 from ..queries import cluster
@@ -120,17 +120,25 @@ class Coordinator:
             timer.cancel()
         return {peer: replies[peer] for peer in requests if peer in replies}
 
-    async def own_checks(self, nodes: Iterable[Peer], seconds: float) -> list[tuple[list[str], str]]:
+    async def own_checks(self, nodes: Sequence[Peer], seconds: float) -> list[tuple[list[str], str]]:
         """The names of alike nodes, with the report of the first: only that one crosses the network."""
         kinds: dict[str, list[Peer]] = {}
-        for peer, reply in (await self.ask(dict.fromkeys(nodes, Request("check")), seconds)).items():
-            peer.node = replace(peer.node, verdict=reply.verdict, busy_with=reply.busy_with)
+        firsts = {peer.rank.host: peer for peer in nodes}
+        others = [peer for peer in self.peers if not peer.speaks and peer.rank.host in firsts]
+        for peer, reply in (await self.ask(dict.fromkeys([*nodes, *others], Request("check")), seconds)).items():
+            # A rank with GPUs of its own has checked them, and the worst verdict is its node's.
+            first = peer if peer.speaks else firsts[peer.rank.host]
+            verdict = max(
+                first.node.verdict, reply.verdict, key=lambda one: (one == "fail", one not in ("", "pass"), one)
+            )
+            busy_with = first.node.busy_with or reply.busy_with
+            first.node = peer.node = replace(first.node, verdict=verdict, busy_with=busy_with)
             kinds.setdefault(reply.kind, []).append(peer)
         largest_first = sorted((alike for kind, alike in kinds.items() if kind), key=len, reverse=True)
         odd = sorted(largest_first[1:], key=lambda alike: alike[0].node.verdict == "pass")
         chosen = {alike[0]: alike for alike in (largest_first[:1] + odd)[:MOST_KINDS]}
         reports = await self.ask(dict.fromkeys(chosen, Request("report")), SECONDS_FOR_REPORTS)
-        return [([peer.node.name for peer in chosen[first]], reply.report) for first, reply in reports.items()]
+        return [(list({one.node.name: 0 for one in chosen[first]}), reply.report) for first, reply in reports.items()]
 
     def ranks(self) -> tuple[Rank, ...]:
         for peer in self.peers:

@@ -87,6 +87,13 @@ def find_launch(
     return launch if launch.port else replace(launch, port=DEFAULT_PORT, any_port=True)
 
 
+def checks_its_node(launch: Launch, environment: Mapping[str, str]) -> bool:
+    """A node's first rank does. Where Slurm binds GPUs to tasks, it sees only its own, so every rank does."""
+    is_bound = environment.get("SLURM_GPUS_PER_TASK") or environment.get("SLURM_GPU_BIND", "none") != "none"
+    is_bound = is_bound or "gpu" in environment.get("SLURM_TRES_PER_TASK", "")
+    return launch.local_rank == 0 or (launch.launcher in ("srun", "") and bool(is_bound))
+
+
 def _set(launch: Launch, setting: str, **values: int | str) -> Launch:
     settings = {**launch.settings, **dict.fromkeys(values, setting)}
     return replace(launch, settings=settings, **values)  # type: ignore[arg-type]

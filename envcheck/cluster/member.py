@@ -65,7 +65,7 @@ class Member:
 
     async def _own_check(self) -> Reply:
         await asyncio.wait([self.described])
-        return Reply() if self.described.exception() or self.launch.local_rank else await in_thread(self.node.own_check)
+        return Reply() if self.described.exception() else await in_thread(self.node.own_check)
 
     async def join(self, master: str, seconds: float) -> Connection | None:
         """Try again and again, since the nodes of a job seldom start together."""

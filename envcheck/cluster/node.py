@@ -37,7 +37,7 @@ class WithoutGpuCode(Files):
 
 
 class ThisNode:
-    """`check` is the node's own, fit to be shared. It is None with --network-only."""
+    """`check` is the node's own, fit to be shared. It is None with --network-only, or if another rank runs it."""
 
     def __init__(self, launch: Launch, python: str | None, deep: bool, timeout: float, check: Check | None) -> None:
         self.launch, self.python, self.deep, self.timeout, self.check = launch, python, deep, timeout, check

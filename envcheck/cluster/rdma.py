@@ -9,6 +9,7 @@ from typing import Iterator, Mapping
 
 from ..facts.cluster import RdmaPort
 from ..probes.files import LOCAL, Files
+from ..queries.cluster import is_rdma_off
 from .addresses import admits, mtu_of
 
 DEVICES = "/sys/class/infiniband"
@@ -16,7 +17,7 @@ CAP_IPC_LOCK = 14
 
 
 def rdma_ports(variables: Mapping[str, str], has_verbs: bool, files: Files = LOCAL) -> Iterator[RdmaPort]:
-    if variables.get("NCCL_IB_DISABLE") == "1" or variables.get("NCCL_NET", "").lower() == "socket":
+    if is_rdma_off(variables):
         return
     for device in sorted(files.names_in(DEVICES)):
         folder = f"{DEVICES}/{device}"

@@ -58,6 +58,10 @@ class Target:
     scope: int = 0  # for a link-local address
     mtu: int = 0
 
+    def __post_init__(self) -> None:
+        if not (0 <= self.port < 1 << 16 and 0 <= self.mtu < 1 << 16 and 0 <= self.scope < 1 << 31):
+            raise ValueError("no socket takes these numbers")
+
 
 @dataclass(frozen=True)
 class Request:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from itertools import groupby
-from typing import Hashable, Iterable, Sequence, TypeVar
+from typing import Hashable, Iterable, Mapping, Sequence, TypeVar
 
 from ..facts import Facts
 from ..facts.cluster import AllReduce, Cluster, Node, Rank, RdmaPort
@@ -43,6 +43,12 @@ def folded(names: Iterable[str]) -> Text:
 
 def is_loopback(address: str) -> bool:
     return address.startswith("127.") or address == "::1"
+
+
+def is_rdma_off(variables: Mapping[str, str]) -> bool:
+    """NCCL reads the number at the start of NCCL_IB_DISABLE, so a space or a carriage return may follow it."""
+    is_disabled = re.match(r"\s*0*[1-9]", variables.get("NCCL_IB_DISABLE", ""))
+    return bool(is_disabled) or variables.get("NCCL_NET", "").lower() == "socket"
 
 
 def usable_rdma(node: Node) -> list[RdmaPort]:

@@ -56,6 +56,30 @@ def test_all_ranks_end_with_the_verdict_and_the_port_is_closed():
         together(wire.dial(Key("", ""), Target(MEETING, job.launch.port, "127.0.0.1"), 5))
 
 
+@pytest.mark.parametrize(("verdict", "status", "found"), [("pass", 0, []), ("unknown", 3, []), ("fail", 1, ["node1"])])
+def test_a_rank_with_gpus_of_its_own_counts_in_its_nodes_verdict(verdict, status, found):
+    job = Job(4)
+    nodes = [SimulatedNode(rank // 2, Reply(verdict=verdict if rank == 3 else "pass")) for rank in range(4)]
+    assert together(*(job.session(rank, node=nodes[rank], local_rank=rank % 2) for rank in range(4))) == [status] * 4
+    assert job.printed == {0: [("node-check-failed", name) for name in found]}
+
+
+def test_a_peer_that_names_an_impossible_port_is_lost_and_crashes_nobody():
+    job = Job()
+
+    async def lie():
+        connection = await job.member(2).join("127.0.0.1", PATIENT)
+        await connection.receive(Request)
+        offers = [{"user": "NCCL", "setting": "", "address": "127.0.0.1"}]
+        reply = {"node": {"host": "node2", "offers": offers}, "listener": {"identity": "", "port": 70_000}}
+        connection.writer.write(framed(json.dumps(reply).encode()))
+        await connection.receive(Request)
+        connection.close()
+
+    assert together(job.session(0), job.session(1), lie())[:2] == [1, 1]
+    assert job.printed == {0: [("node-lost", "node2")]}
+
+
 def test_a_port_that_is_not_the_jobs_own_gives_way_to_the_next():
     job = Job(2)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from envcheck.cluster.addresses import gloo_offers, nccl_interfaces, nccl_offers, network_variables
-from envcheck.cluster.launchers import find_launch
+from envcheck.cluster.launchers import checks_its_node, find_launch
 from envcheck.cluster.rdma import rdma_ports
 from envcheck.errors import InputError
 from envcheck.facts.cluster import Address, RdmaPort
@@ -112,8 +112,23 @@ def test_the_librarys_own_choice_outranks_the_model_and_rdma_leaves_only_the_fir
 
     on_docker = bytes(8) + (2).to_bytes(2, "little") + bytes([0, 9, 172, 17, 0, 1]) + bytes(112)
     assert offered(on_docker) == offered(on_docker[8:]) == ["docker0"]
-    assert offered(has_rdma=True) == ["eth0"]
+    assert offered(has_rdma=True) == offered(NCCL_NET="AWS Libfabric") == ["eth0"]
+    assert offered(NCCL_NET="Socket") == offered() == ["eth0", "eth01", "veth9"]
     assert offered(NCCL_COMM_ID="172.17.0.9:1", NCCL_SOCKET_IFNAME="=eth0") == ["docker0", "eth0"]
+
+
+UNDER_TORCHRUN = {"RANK": "1", "WORLD_SIZE": "2", "LOCAL_RANK": "1"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "checks"),
+    [({}, False), ({"SLURM_GPUS_PER_TASK": "1"}, True), ({"SLURM_TRES_PER_TASK": "cpu=4,gres/gpu=1"}, True),
+     ({"SLURM_GPU_BIND": "none"}, False), ({"SLURM_LOCALID": "0"}, True),
+     ({"SLURM_GPUS_PER_TASK": "8", "TORCHELASTIC_RUN_ID": "a", **UNDER_TORCHRUN}, False)],
+)  # fmt: skip
+def test_a_later_rank_checks_only_if_slurm_gave_it_gpus_of_its_own(variables, checks):
+    environment = {"SLURM_PROCID": "1", "SLURM_NTASKS": "2", "SLURM_LOCALID": "1", **variables}
+    assert checks_its_node(find_launch(environment, [], "node0", None, None), environment) == checks
 
 
 def test_gloo_takes_exact_names():
@@ -163,4 +178,5 @@ def test_rdma_ports_are_read_from_sys(tmp_path):
     ]
     assert ports(has_verbs=False)[0].closed == "libibverbs.so.1"
     assert ports(NCCL_IB_HCA="^=mlx5_0:1") == ports(NCCL_IB_HCA="mlx5_1,mlx5_0:2") == ports()[1:]
-    assert ports(NCCL_IB_DISABLE="1") == ports(NCCL_NET="Socket") == []
+    assert ports(NCCL_IB_DISABLE="1") == ports(NCCL_IB_DISABLE="1\r") == ports(NCCL_NET="Socket") == []
+    assert ports(NCCL_IB_DISABLE="0") == ports()

@@ -10,6 +10,7 @@ import pytest
 
 from envcheck.cluster.deep import next_pairs
 from envcheck.cluster.trials import partners
+from envcheck.facts.cluster import Address
 from envcheck.output.terminal import render
 from envcheck.queries.cluster import folded
 from envcheck.reports.read import parse_saved
@@ -58,6 +59,12 @@ def test_the_links_of_a_node_that_was_lost_are_not_blamed():
 
 def test_a_node_whose_own_verdict_is_open_leaves_the_jobs_open():
     assert judge(job(odd={"verdict": "unknown"})).verdict == "unknown"
+
+
+def test_a_carriage_return_in_nccls_file_is_shown():
+    name = "NCCL_SOCKET_IFNAME"
+    odd = {"nccl_on": [Address("", "")], "variables": {name: "eth0\r"}, "files": {name: "/etc/nccl.conf"}}
+    assert r"NCCL_SOCKET_IFNAME='eth0\r' (/etc/nccl.conf)" in render(judge(job(odd=odd)))
 
 
 def test_it_says_what_was_not_tried():

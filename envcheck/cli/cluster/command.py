@@ -16,7 +16,7 @@ from typing import Callable, NoReturn
 
 from ...api.environments import LONGEST_TIMEOUT, observe, refuse_bad_options
 from ...api.judging import Judging, rule_named
-from ...cluster.launchers import find_launch
+from ...cluster.launchers import checks_its_node, find_launch
 from ...cluster.node import ThisNode
 from ...cluster.session import Session
 from ...errors import InputError
@@ -43,7 +43,8 @@ def take_part(options: Namespace, started: float) -> int:
     launch = find_launch(os.environ, command, options.master, options.nodes, options.rank)
     options.python = options.python or seen.executable
     token = os.environ.get("ENVCHECK_TOKEN", "")
-    check = None if options.network_only else partial(_own_check, options, seconds, judging, bool(token))
+    has_check = not options.network_only and checks_its_node(launch, os.environ)
+    check = partial(_own_check, options, seconds, judging, bool(token)) if has_check else None
     node = ThisNode(launch, options.python, options.deep, options.timeout, check)
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

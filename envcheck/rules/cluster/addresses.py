@@ -123,14 +123,10 @@ def _found(
 ) -> Draft:
     node, offers = faulty[0][0], [offer for _, offer in faulty]
     settings = dict.fromkeys(offer.setting for offer in offers)
-    stated = [
-        name
-        for name in (*settings, "NCCL_SOCKET_FAMILY" * ("NCCL_SOCKET_IFNAME" in settings))
-        if name in node.variables
-    ]
-    evidence += [
-        f"{name}={node.variables[name]}" + (f" ({node.files[name]})" if name in node.files else "") for name in stated
-    ]
+    for name, value in node.variables.items():
+        if name in settings or (name == "NCCL_SOCKET_FAMILY" and "NCCL_SOCKET_IFNAME" in settings):
+            shown = value if value == value.strip() else repr(value)  # NCCL keeps spaces and a carriage return
+            evidence.append(f"{name}={shown}" + (f" ({node.files[name]})" if name in node.files else ""))
     launcher = cluster_of(paths.facts).launch.launcher
     return blamed(
         rule,

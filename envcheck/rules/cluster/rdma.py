@@ -8,7 +8,7 @@ from typing import Callable, Iterator, Sequence
 from ...facts import Facts
 from ...facts.cluster import Node, RdmaPort
 from ...findings import ERROR, WARNING, Draft, Fix, Manual
-from ...queries.cluster import usable_rdma, usual
+from ...queries.cluster import is_rdma_off, usable_rdma, usual
 from ...tables.versions import older
 from ...text import Text, Words
 from .blame import blamed, cluster_of, exports, fault
@@ -117,8 +117,7 @@ def _active(node: Node) -> list[RdmaPort]:
 
 
 def _asks_for_rdma(node: Node) -> bool:
-    is_off = node.variables.get("NCCL_IB_DISABLE") == "1" or node.variables.get("NCCL_NET", "").lower() == "socket"
-    return not is_off and node.variables.get("NCCL_IB_HCA", "^")[:1] not in ("^", "")
+    return not is_rdma_off(node.variables) and node.variables.get("NCCL_IB_HCA", "^")[:1] not in ("^", "")
 
 
 def check_memlock(facts: Facts) -> Iterator[Draft]:
