@@ -62,7 +62,7 @@ def candidates(
 
 
 def _bearing_on(known: Sequence[Build], packages: Sequence[Package]) -> tuple[Package, ...]:
-    """A lock may have thousands. Of those that no table names, one stands for all that ask the same of these builds."""
+    """For speed, as a lock may have thousands: of the unknown packages with the same requirements, one is kept."""
     lines = {line for build in known for line in (build.distribution, *build.pins, *build.requires)}
     names, named = set(map(name_of, lines)), {*breaks.distributions(), *wheels.built_on()}
     distinct: dict[object, Package] = {}
@@ -120,7 +120,7 @@ def _cost(facts: Facts, build: Build, moves: Moves, installed: Framework | None)
     """
     known, new = description(build.framework), parts(build.version)
     old = parts(installed.version) if installed and any(parts(installed.version)) else ()
-    # Past a major that changes much, its last release is as near as its first.
+    # Entering a later major means porting anyway, so its last release is taken, unless its majors are small steps.
     into_major = new[1] if old and new > old and known.table.get("majors_are_small_steps") else 0
     minors = abs(new[1] - old[1]) if old[1:] and new[0] == old[0] else into_major
     edition = known.cuda_edition(build.cuda)

@@ -96,7 +96,7 @@ def needs_of_framework(facts: Facts, framework: Framework, build: Build) -> list
 
 
 def needs_of_package(facts: Facts, build: Build) -> list[Need]:
-    """One that is built on a framework loads the framework's libraries."""
+    """Of a package that is no framework. If it is built on one, it uses that one's libraries and lacks none."""
     name = build.distribution
     if wheels.built_on()[name]:
         return [Need(name, "cudart", ("libcudart.so",), found=Library("cudart", origin="bundled"))]

@@ -31,7 +31,7 @@ def is_lacking(facts: Facts, pin: Requirement) -> bool:
 
 
 def can_use(facts: Facts, framework: Framework) -> bool:
-    """Not where it would replace the framework itself, or a wheel that another package pins or shares files with."""
+    """Whether to install the extra: not if it would replace the framework, or a wheel that another package needs."""
     own = facts.package(framework.distribution)
     if not framework.extras or is_condas(facts, framework.distribution) or (own and not own.from_index):
         return False

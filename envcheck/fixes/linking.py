@@ -68,10 +68,11 @@ def _has_name(need: Need, copy: Library) -> bool:
 
 
 def _fitting_wheel(facts: Facts, need: Need, copies: Iterable[Library]) -> Library | None:
-    """The one for its CUDA. A framework is given a cuDNN of any major, so that the rule on cuDNN can name the fault."""
+    """The one for its CUDA. A framework gets a cuDNN of any major where a rule on cuDNN or on pins names the fault."""
     framework, name = facts.framework(need.package), need.names[-1] if need.names else ""
     cuda = major(framework.cuda if framework else libraries.cuda_of(name))
-    cudnn = major(libraries.suffix_of(name)) if need.family == "cudnn" and not framework else 0
+    takes_any = need.family != "cudnn" or (framework and (framework.cudnn or facts.listing))
+    cudnn = 0 if takes_any else major(libraries.suffix_of(name))
     fitting = (one for one in copies if one.family == need.family and cuda in (0, major(one.cuda)))
     return next((one for one in fitting if cudnn in (0, major(one.version))), None)
 

@@ -20,6 +20,9 @@ BUILD_FIRST = Text(
     "The libraries depend on the build: replace that first, then run envcheck again.",
     "所需的库取决于安装包的版本：请先更换安装包，再运行一次 envcheck。",
 )
+THEN_A_NOTE = Text(
+    "Follow the plan first. After that this may stay as it is.", "请先执行修复计划，之后此项可以保持不变。"
+)
 
 
 class Outcome(NamedTuple):
@@ -171,6 +174,8 @@ def _with_steps_as_fix(
 ) -> Draft:
     """The finding, with the steps that cure it as its fix; or if it stays, with the fix that it will then have."""
     actions = cured_by.get(_key(draft), ())
+    if not actions and left and left.severity == NOTE != draft.severity:
+        return draft._replace(fix=THEN_A_NOTE, actions=())
     if not actions:
         remaining = _without_clashing_fix(left or draft, done)
         return draft._replace(fix=remaining.fix, actions=remaining.actions)

@@ -154,7 +154,7 @@ def _package(facts: Facts, entry: Listed, build: Build | None) -> Package:
 
 
 def _pinned_by(packages: Iterable[Package]) -> dict[str, Package]:
-    """Such as PyTorch's triton, where the table of known breaks asks for its version."""
+    """The exact pins of these packages that the table of known breaks names, such as PyTorch's triton."""
     wishes = (parse(line) for one in packages for line in one.requires if "==" in line)
     known = (one for one in wishes if one.name in breaks.distributions() and not wheels.releases(one.name))
     return {one.name: Package(one.name, one.version) for one in known if pin(one.specifier)}

@@ -97,7 +97,7 @@ def emptied(facts: Facts, frameworks: Sequence[str]) -> Facts:
 
 
 def _combinations(facts: Facts, wished: Sequence[Wish], allow: Sequence[set[str]]) -> Iterator[tuple[Choice, ...]]:
-    """The first framework that was named gives way last. Beside another, builds whose pins are known are preferred."""
+    """The first named framework keeps its best build longest. With several, builds with known pins are preferred."""
     each = [list(_choices(facts, name, wished, allow)) for name in dict.fromkeys(wish.framework for wish in wished)]
     if len(each) > 1:
         each = [[one for one in choices if choose.has_known_pins(facts, one.build)] or choices for choices in each]

@@ -273,12 +273,11 @@ def _under_extra(facts: Facts, framework: Framework | None, family: str) -> list
     for_gpus = extras.cudnn_for_gpus(facts, framework) if family == "cudnn" else ()
     pin = extras.extra_pin(framework, family)
     wanted = list(for_gpus) or ([str(pin)] if pin.specifier else [])
-    is_pinned = any(pins.clashing(one.requires, wanted) for one in facts.packages)
-    return (
-        []
-        if not facts.listing and (is_pinned or extras.may_be_pinned(facts, framework.name, framework.cuda))
-        else wanted
-    )
+    wheel = facts.package(pin.name)
+    is_other_major = wheel and major(wheel.version) != major(pin.version)  # a later minor serves the other one too
+    is_pinned = is_other_major and any(pins.clashing(one.requires, wanted) for one in facts.packages)
+    is_taken = is_pinned or extras.may_be_pinned(facts, framework.name, framework.cuda)
+    return [] if is_taken and not facts.listing else wanted
 
 
 def _for_bundled_cudnn(facts: Facts, need: Need, cuda: str) -> str:

@@ -52,6 +52,7 @@ def test_torch_stays_on_the_cpu_once_paddle_has_the_gpu(system):
     result = judge(facts)
     script = "\n".join(commands(result))
     assert "paddlepaddle-gpu==3.2.0" in script and "torch" not in script
+    assert [one.commands for one in result.findings if one.package == "torch"] == [()]
     assert result.plan.verdict == "pass"
 
 
@@ -62,3 +63,10 @@ def test_a_set_fails_if_a_package_on_top_needs_another_python():
 
 def test_wsl_is_advised_once():
     assert recommend(image(host=replace(LINUX, system="windows")), "en", ["jax"]).message.count("WSL2") == 1
+
+
+def test_a_cudnn_of_another_major_is_predicted_to_break_torch():
+    facts = predict.after(image(), Install(("torch==2.2.2",)), Install(("nvidia-cudnn-cu12==9.10.2.21",)))
+    result = judge(facts)
+    assert result.verdict == "fail"
+    assert "nvidia-cudnn-cu12==8.9.2.26" in "\n".join(commands(result))

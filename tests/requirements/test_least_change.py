@@ -69,3 +69,11 @@ def test_the_same_commands_are_advised_once():
     steps = judged("torch==2.4.0 vllm==0.6.3", gpu="Tesla K80", driver="470", python="3.8").plan.steps
     commands = [step.commands for step in steps if step.commands]
     assert len(commands) == len(set(commands)) > 1
+
+
+@pytest.mark.parametrize(
+    "other, verdict", [("tensorflow[and-cuda]==2.17.0", "unknown"), ("jax[cuda12]==0.4.38", "pass")]
+)
+def test_unknown_pins_leave_the_verdict_open_beside_an_extra_with_exact_ones(other, verdict):
+    result = judged(f"--extra-index-url^https://download.pytorch.org/whl/cu121 {other} torch==2.5.1+cu121")
+    assert result.verdict == verdict

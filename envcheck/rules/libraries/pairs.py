@@ -8,7 +8,9 @@ from ...facts import Facts
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes.builds import torch_for_cpu
 from ...queries import imports, pins, states
+from ...specifiers import parse, pin
 from ...tables import builds
+from ...tables.versions import major
 from ...text import Text, Words, listed
 from ..steps import quoted
 
@@ -103,7 +105,7 @@ def check_pins_together(facts: Facts) -> Iterator[Draft]:
     names = [framework.name for framework in facts.gpu_frameworks]
     if len(names) < 2 or not (facts.saw("environment") or facts.listing):
         return
-    disputes, doubts = list(pins.disputes(facts)), list(_doubts(facts))
+    disputes, doubts, against_extra = list(pins.disputes(facts)), list(_doubts(facts)), _unknown_beside_extra(facts)
     if disputes:
         disputing = dict.fromkeys(name for dispute in disputes for name in (dispute.one, dispute.other))
         yield CLASH.found(
@@ -120,6 +122,9 @@ def check_pins_together(facts: Facts) -> Iterator[Draft]:
     elif doubts:
         titles = listed(map(builds.title, ("paddle", "torch")))
         yield UNTRIED.found("frameworks", fix=Fix(keeping_apart(facts), OR_TRY), evidence=doubts, titles=titles)
+    elif against_extra:
+        evidence = [PINS_UNKNOWN(title=builds.title(name)) for name in against_extra]
+        yield UNTRIED.found("frameworks", evidence=evidence, titles=listed(map(builds.title, names)))
     else:
         yield SIDE_BY_SIDE.found("frameworks", titles=listed(map(builds.title, names)))
 
@@ -134,6 +139,18 @@ def _doubts(facts: Facts) -> Iterator[Words]:
     else:
         unknown = (name for name in pair if not pins.has_main_pins(pins.pinned(facts, name)))
         yield from (PINS_UNKNOWN(title=builds.title(name)) for name in unknown)
+
+
+def _unknown_beside_extra(facts: Facts) -> list[str]:
+    """In a list: the builds whose pins are not known, beside an extra that pins wheels for the same CUDA exactly."""
+    extras = (one for one in facts.gpu_frameworks if facts.listing and facts.host.system != "windows")
+    cudas = {
+        major(one.cuda)
+        for one in extras
+        if any(pin(wish.specifier) and facts.package(wish.name) for wish in map(parse, one.extra_pins))
+    }
+    bringing = (one.name for one in facts.gpu_frameworks if one.pip_libraries and major(one.cuda) in cudas)
+    return [name for name in bringing if not pins.pinned(facts, name)]
 
 
 def check_runs_together(facts: Facts) -> Iterator[Draft]:
