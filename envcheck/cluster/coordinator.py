@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import ipaddress
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Mapping, Sequence
 
+from ..errors import InputError
 from ..facts.cluster import Launch, Node, Rank
 from ..queries import cluster
 from .member import MEETING, ports
@@ -49,8 +49,12 @@ class Coordinator:
     async def open(self) -> bool:
         """False if the port is taken."""
         for port in ports(self.launch):
-            with contextlib.suppress(OSError):
+            try:
                 return bool(await self.listener.open(port))
+            except PermissionError:
+                raise InputError(f"this user may not listen on port {port}: give every node one above 1023") from None
+            except OSError:
+                continue
         return False
 
     async def _admit(self, connection: Connection) -> bool:
@@ -76,6 +80,9 @@ class Coordinator:
         speakers = [peer for peer in self.peers if peer.speaks]
         speakers.sort(key=lambda peer: (peer.rank.rank or 0, peer.rank.host))
         hosts = Counter(peer.rank.host for peer in speakers)
+        for peer in self.peers:
+            if peer.rank.host not in hosts:
+                peer.lose("unchecked")
         replies = await self.ask(dict.fromkeys(speakers, Request("describe")), self.deadline.left * 0.6)
         for number, peer in enumerate(speakers):
             reply, host = replies.get(peer, Reply()), peer.rank.host

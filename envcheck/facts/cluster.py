@@ -32,7 +32,9 @@ class Rank:
     host: str
     rank: Optional[int] = None
     size: int = 0
-    lost: str = ""  # ended or hung, after it came; late, if the others had begun; slow, if time ran out
+    # ended or hung, after it came; late, if the others had begun; slow, if time ran out; unchecked, if its host had
+    # no first rank
+    lost: str = ""
 
 
 @dataclass(frozen=True)

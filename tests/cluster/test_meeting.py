@@ -14,6 +14,7 @@ from envcheck.cluster import wire
 from envcheck.cluster.member import MEETING, Member
 from envcheck.cluster.session import Session
 from envcheck.cluster.wire import Deadline, Failed, Greeting, Hello, Key, Listener, Reply, Request, Target
+from envcheck.errors import InputError
 from envcheck.facts.cluster import Launch, Rank
 from envcheck.rules import judge
 
@@ -50,7 +51,8 @@ def together(*parts):
 
 def test_all_ranks_end_with_the_verdict_and_the_port_is_closed():
     job = Job(4)
-    assert together(*(job.session(rank, local_rank=rank % 2) for rank in range(4))) == [0] * 4
+    sessions = [job.session(rank, node=SimulatedNode(rank // 2), local_rank=rank % 2) for rank in range(4)]
+    assert together(*sessions) == [0] * 4
     assert job.printed == {0: []}
     with pytest.raises(Failed, match="refused"):
         together(wire.dial(Key("", ""), Target(MEETING, job.launch.port, "127.0.0.1"), 5))
@@ -78,6 +80,21 @@ def test_a_peer_that_names_an_impossible_port_is_lost_and_crashes_nobody():
 
     assert together(job.session(0), job.session(1), lie())[:2] == [1, 1]
     assert job.printed == {0: [("node-lost", "node2")]}
+
+
+def test_a_host_without_a_first_rank_is_not_passed_unseen():
+    job = Job(2)
+    assert together(job.session(0), job.session(1, local_rank=1)) == [3, 3]
+    assert job.printed == {0: [("cluster-check-unfinished", "node1")]}
+
+
+def test_a_port_for_root_only_is_not_called_taken(monkeypatch):
+    async def forbidden(listener, port):
+        raise PermissionError
+
+    monkeypatch.setattr(Listener, "open", forbidden)
+    with pytest.raises(InputError, match="may not listen on port"):
+        together(Job().session(0))
 
 
 def test_a_port_that_is_not_the_jobs_own_gives_way_to_the_next():

@@ -36,7 +36,13 @@ UNFINISHED = fault(
 NO_VERDICT = Text(
     "rank 0, at {nodes}, ended or hung before it gave a verdict", "位于 {nodes} 的 rank 0 在给出结论之前退出或卡住了"
 )
-SLOW = Text("{nodes} did not read its environment in time", "{nodes} 未能按时读取完自己的环境")
+UNCHECKED = {  # by Rank.lost
+    "slow": Text("{nodes} did not read its environment in time", "{nodes} 未能按时读取完自己的环境"),
+    "unchecked": Text(
+        "{nodes} was not checked: no rank with local rank 0 came from it",
+        "{nodes} 未经检查：它没有本地 rank 为 0 的进程加入",
+    ),
+}
 HURRIED = Text("too little time was left to try the links", "剩余时间不足，未能测试链路")
 NO_TIME = Text("the all-reduce was not done in time", "all-reduce 未能按时完成")
 VERSIONS = fault(
@@ -90,8 +96,9 @@ def check_own_checks(facts: Facts) -> Iterator[Draft]:
         yield blamed(
             UNFINISHED, [node.name for node in busy], evidence=[f"{one.name}: {one.busy_with}" for one in busy]
         )
-    if slow := [rank.host for rank in cluster.ranks if rank.lost == "slow"]:
-        yield blamed(UNFINISHED, slow, message=SLOW)
+    for how, words in UNCHECKED.items():
+        if hosts := [rank.host for rank in cluster.ranks if rank.lost == how]:
+            yield blamed(UNFINISHED, hosts, message=words)
     if cluster.hurried:
         yield blamed(UNFINISHED, message=HURRIED)
     if cluster.cut_off == "lost":
