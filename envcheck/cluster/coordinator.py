@@ -43,7 +43,7 @@ class Coordinator:
         self.deadline = Deadline(seconds - self.reserve)
         self.meeting = Deadline(self.deadline.left * MEETING_SHARE)
         self.peers: list[Peer] = []
-        self.met_at, self.has_begun, self.hurried = "", False, False
+        self.met_at, self.has_begun = "", False
         self.last_arrival = Deadline(0)
 
     async def open(self) -> bool:

@@ -16,27 +16,12 @@ from ..queries import peers
 from ..queries.cluster import OUT_OF_TIME
 from . import wire
 from .node import ThisNode, not_run
-from .wire import (
-    BROKEN,
-    FAILURES,
-    Connection,
-    Deadline,
-    Failed,
-    Hello,
-    Key,
-    Listener,
-    Reply,
-    Request,
-    Target,
-    in_thread,
-    within,
-)
+from .wire import BROKEN, FAILURES, Connection, Deadline, Failed, Hello, Key, Listener, Reply, Request, Target, within
 
 MEETING = "meeting"  # the identity of rank 0's listener
 SPARE_PORTS = 4
 PAYLOAD = bytes(range(256)) * 1024
 MOST_TARGETS = 1024
-HEADER_BYTES = {socket.AF_INET: 40, socket.AF_INET6: 60}  # of IP and TCP
 SHORTEST_HANG = 10  # a step that was stopped sooner may only have been slow
 
 
@@ -52,7 +37,7 @@ class Member:
         self.greeted: set[Target] = set()
         self.is_stopped = False  # the all-reduce has failed on another node
         # A node's first rank begins with these at once, so that the wait for the other nodes is put to use.
-        self.described = in_thread(lambda: None if launch.local_rank else node.describe())
+        self.described = wire.in_thread(lambda: None if launch.local_rank else node.describe())
         self.checked = asyncio.ensure_future(self._own_check())
         self.answers: dict[str, Callable[[Request], Awaitable[Reply]]] = {
             "describe": self._describe,
@@ -65,7 +50,7 @@ class Member:
 
     async def _own_check(self) -> Reply:
         await asyncio.wait([self.described])
-        return Reply() if self.described.exception() else await in_thread(self.node.own_check)
+        return Reply() if self.described.exception() else await wire.in_thread(self.node.own_check)
 
     async def join(self, master: str, seconds: float) -> Connection | None:
         """Try again and again, since the nodes of a job seldom start together."""
@@ -144,11 +129,9 @@ class Member:
         """Connect, greet, and send enough each way to need the largest packets."""
         if self.launch.election != "c10d" and not wire.addresses_of(target.address, socket.AI_NUMERICHOST):
             return "unresolved"  # only torchrun offers a name, and no peer may choose others for us to look up
-        deadline, family = Deadline(seconds), socket.AF_INET6 if ":" in target.address else socket.AF_INET
+        deadline, headers = Deadline(seconds), 60 if ":" in target.address else 40  # the bytes of IP's and TCP's
         try:
-            connection = await wire.dial(
-                self.key, target, seconds * 0.8, target.mtu and target.mtu - HEADER_BYTES[family]
-            )
+            connection = await wire.dial(self.key, target, seconds * 0.8, target.mtu and target.mtu - headers)
         except Failed as failure:
             return str(failure.args[0])
         self.greeted.add(target)
@@ -179,7 +162,7 @@ class Member:
             return Reply(failure=not_run("a node lacks --deep, or did not reach the store"))
         deadline, step, since = Deadline(request.milliseconds / 1000), "", 0.0
         with Children() as children:
-            running = in_thread(self.node.all_reduce, children, request)
+            running = wire.in_thread(self.node.all_reduce, children, request)
             while deadline.left and not running.done() and not self.is_stopped:
                 await asyncio.wait([running], timeout=min(deadline.left, 0.5))
                 step, since = (step, since) if step == self.node.step else (self.node.step, time.monotonic())

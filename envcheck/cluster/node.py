@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import socket
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Callable
 
 from ..facts import Binary, Facts, Gpu, Run, Step
@@ -36,12 +36,15 @@ class WithoutGpuCode(Files):
         return Binary(path, "unsupported")
 
 
+@dataclass
 class ThisNode:
-    """`check` is the node's own, fit to be shared. It is None with --network-only, or if another rank runs it."""
-
-    def __init__(self, launch: Launch, python: str | None, deep: bool, timeout: float, check: Check | None) -> None:
-        self.launch, self.python, self.deep, self.timeout, self.check = launch, python, deep, timeout, check
-        self.host, self.step = socket.gethostname(), ""
+    launch: Launch
+    python: str | None
+    deep: bool
+    timeout: float
+    check: Check | None  # its result is fit to be shared. None with --network-only, or if another rank runs it
+    host: str = socket.gethostname()
+    step: str = ""
 
     def describe(self) -> Node:
         # Only --deep needs the GPUs here, and a sick driver must not hold the links up.

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from dataclasses import replace
-from typing import Callable, List, Sequence, Tuple
+from dataclasses import dataclass, replace
+from typing import Callable, Sequence
 
 from ..facts import Facts, Host
 from ..facts.cluster import Cluster, Launch
@@ -18,35 +18,26 @@ from .node import ThisNode
 from .trials import try_links
 from .wire import Connection, Deadline, Key, resolve
 
-Reports = Sequence[Tuple[List[str], str]]  # the names of alike nodes, and the report of one
-Conclude = Callable[[Facts, Reports], int]  # it judges and prints, and gives the exit status
 LAST_WORDS_SECONDS = 1
 END_ALL_AT_ONCE = ("mpirun", "srun", "Indexed Job")  # when rank 0 fails, they may end the others
 
 
+@dataclass
 class Session:
-    """`warn` is told early why rank 0 is out of reach, where the launcher may not wait for the finding."""
-
-    def __init__(
-        self,
-        launch: Launch,
-        token: str,
-        node: ThisNode,
-        seconds: float,
-        conclude: Conclude,
-        warn: Callable[[Facts], None],
-    ) -> None:
-        self.launch, self.key, self.node, self.deadline = launch, Key(launch.job, token), node, Deadline(seconds)
-        self.conclude, self.warn = conclude, warn
-        self.seen = Cluster(launch, node.host)
+    launch: Launch
+    token: str
+    node: ThisNode
+    seconds: float
+    conclude: Callable[[Facts, Sequence[tuple[list[str], str]]], int]  # it judges, prints, and gives the exit status
+    warn: Callable[[Facts], None]  # told early why rank 0 is out of reach, where the launcher may not wait
 
     async def run(self) -> int:
-        launch, deadline = self.launch, self.deadline
-        self.member = Member(launch, self.key, self.node, deadline)
+        launch, key, deadline = self.launch, Key(self.launch.job, self.token), Deadline(self.seconds)
+        self.member, self.seen = Member(launch, key, self.node, deadline), Cluster(launch, self.node.host)
         self.masters = await resolve(launch.master, deadline.left / 4)
         is_first = any(map(is_local, self.masters)) if launch.rank is None else launch.rank == 0
         if is_first:
-            return await self._lead(Coordinator(launch, self.key, deadline.left))
+            return await self._lead(Coordinator(launch, key, deadline.left))
         connection = await self.member.join(launch.master, deadline.left / 2)
         if not connection and launch.local_rank == 0 and launch.launcher in END_ALL_AT_ONCE:
             self.warn(self._facts(cut_off=self._why_cut_off()))
@@ -78,15 +69,14 @@ class Session:
 
     async def _coordinate(self, coordinator: Coordinator) -> int:
         nodes, deep = await coordinator.gather(), self.node.deep
+        self.seen = replace(self.seen, met_at=coordinator.met_at)
         trials = await try_links(coordinator, nodes)
         reports = await coordinator.own_checks(nodes, coordinator.deadline.left / (2 if deep else 1))
 
         def facts() -> Facts:
             ranks = coordinator.ranks()
             present = tuple(peer.node for peer in nodes if not peer.rank.lost)
-            return self._facts(
-                hurried=coordinator.hurried, met_at=coordinator.met_at, ranks=ranks, nodes=present, trials=trials
-            )
+            return self._facts(hurried=trials is None, ranks=ranks, nodes=present, trials=trials or ())
 
         if deep and not cluster.why_no_all_reduce(facts()):
             self.seen = replace(self.seen, all_reduces=await all_reduces(coordinator, nodes))

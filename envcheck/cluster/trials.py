@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import starmap
 from typing import Iterable, Iterator, Sequence
 
 from ..facts.cluster import Launch, Node, Trial
@@ -21,13 +22,14 @@ def partners(index: int, count: int) -> set[int]:
     return {(index + sign * step) % count for step in steps for sign in (1, -1)}
 
 
-def target_of(peer: Peer, address: str) -> Target:
+def target_of(peer: Peer, address: str, mtu: int = 0) -> Target:
     # NCCL and Gloo pass a link-local address on with the number of its owner's interface.
     scopes = (one.index for one in peer.node.addresses if one.address == address and address.startswith("fe80"))
-    return replace(peer.listener, address=address, scope=next(scopes, 0), mtu=0)
+    return replace(peer.listener, address=address, scope=next(scopes, 0), mtu=mtu)
 
 
-async def try_links(coordinator: Coordinator, nodes: Sequence[Peer]) -> tuple[Trial, ...]:
+async def try_links(coordinator: Coordinator, nodes: Sequence[Peer]) -> tuple[Trial, ...] | None:
+    """None if too little time is left to tell a slow link from a dead one."""
     _keep_one_store(coordinator.launch, nodes)
     dialers = {peer: [nodes[other] for other in partners(index, len(nodes))] for index, peer in enumerate(nodes)}
     states: dict[tuple[Peer, str, int], dict[Peer, str]] = {}  # by node, address and MTU; then by who dialled
@@ -37,10 +39,7 @@ async def try_links(coordinator: Coordinator, nodes: Sequence[Peer]) -> tuple[Tr
         for dialer, key in dict.fromkeys(wanted):
             if states.get(key, {}).get(dialer) != "ok":
                 plans.setdefault(dialer, []).append(key)
-        targets = {key: replace(target_of(*key[:2]), mtu=key[2]) for plan in plans.values() for key in plan}
-        requests = {
-            dialer: Request("try", targets=tuple(map(targets.__getitem__, plan))) for dialer, plan in plans.items()
-        }
+        requests = {dialer: Request("try", targets=tuple(starmap(target_of, plan))) for dialer, plan in plans.items()}
         for dialer, reply in (await coordinator.ask(requests, min(seconds, coordinator.deadline.left * 0.4))).items():
             for key, state in zip(plans[dialer], reply.states):
                 states.setdefault(key, {})[dialer] = state if state in ("ok", *FAILURES) else "damaged"
@@ -67,8 +66,7 @@ async def try_links(coordinator: Coordinator, nodes: Sequence[Peer]) -> tuple[Tr
     for _ in range(MOST_RETRIES):
         before, again = failures(), [wanted for peer in nodes if not peer.rank.lost for wanted in retries(peer)]
         if again and coordinator.deadline.left < 2 * FAIR_SECONDS:
-            coordinator.hurried = True
-            return ()
+            return None
         await attempt(again, RETRY_SECONDS)
         if failures() == before:
             break

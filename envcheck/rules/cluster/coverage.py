@@ -24,13 +24,10 @@ def skipped(facts: Facts) -> Iterator[tuple[str, Words]]:
         return
     if len(nodes) > ask.ALL_PAIRS_UP_TO:
         yield "other links", SAMPLED
-    failures = [
-        run for whole in cluster.all_reduces[:1] if ask.outcome(whole) == "untested" for run in whole.failures.values()
-    ]
-    excuses = [
-        run.steps[-1].detail.partition("\n")[0] for run in failures if run.steps and peers.outcome(run) != "failed"
-    ]
-    if why := ask.why_no_all_reduce(facts) or next(iter(excuses), ""):
+    untested = (whole for whole in cluster.all_reduces[:1] if ask.outcome(whole) == "untested")
+    runs = (run for whole in untested for run in whole.failures.values() if peers.outcome(run) != "failed")
+    excuses = (run.steps[-1].detail.partition("\n")[0] for run in runs if run.steps)
+    if why := ask.why_no_all_reduce(facts) or next(excuses, ""):
         yield from ((check, why) for check in ("all-reduce between nodes", "RDMA traffic"))
     elif not ask.on_gpus(nodes):
         yield from ((check, ON_CPU) for check in ("NCCL between nodes", "RDMA traffic"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 from collections import Counter
-from typing import Iterable, Iterator, Sequence
+from typing import Collection, Iterable, Iterator, Sequence
 
 from ...facts import Facts
 from ...findings import Draft, Fix, Manual, Rule
@@ -59,10 +59,8 @@ LOSSY = fault(
     ),
 )
 INTO, OUT_OF = Text("to {names}", "通往 {names} "), Text("from {names}", "{names} 发出")
-ONE_WAY, BOTH_WAYS = (
-    Text("from {source} to {target}", "从 {source} 到 {target} "),
-    Text("between {source} and {target}", "{source} 与 {target} 之间"),
-)
+ONE_WAY = Text("from {source} to {target}", "从 {source} 到 {target} ")
+BOTH_WAYS = Text("between {source} and {target}", "{source} 与 {target} 之间")
 MANY = Text("on {count} links", "{count} 条链路上")
 OR_AVOID = Text(
     "Or set the variables below on every node: their addresses were tried, and work.",
@@ -78,14 +76,12 @@ def check_links(facts: Facts) -> Iterator[Draft]:
     closed_out = {name for name, peers in paths.dialers.items() if all((name, peer) in broken for peer in peers)}
     for rule in (BLOCKED, BLACK_HOLE, LOSSY):
         left = [one for one in failures if _rule_for(one) is rule]
-        into = _shared_by_several((one.node.name, one.peer) for one in left) & closed_in
-        if into:
-            yield _at_nodes(rule, paths, into, INTO, [one for one in left if one.node.name in into])
+        if into := _shared_by_several((one.node.name, one.peer) for one in left) & closed_in:
+            yield _found(rule, paths, [one for one in left if one.node.name in into], INTO, into)
         # Data goes both ways on each connection, but a firewall tells the two directions apart.
         left = [one for one in left if one.node.name not in into and one.peer not in (into & closed_out)]
-        out_of = _shared_by_several((one.peer, one.node.name) for one in left) & closed_out
-        if out_of:
-            yield _at_nodes(rule, paths, out_of, OUT_OF, [one for one in left if one.peer in out_of])
+        if out_of := _shared_by_several((one.peer, one.node.name) for one in left) & closed_out:
+            yield _found(rule, paths, [one for one in left if one.peer in out_of], OUT_OF, out_of)
         yield from _at_links(rule, paths, [one for one in left if one.peer not in out_of])
 
 
@@ -95,11 +91,6 @@ def _rule_for(failure: Failure) -> Rule:
 
 def _shared_by_several(pairs: Iterable[tuple[str, str]]) -> set[str]:
     return {name for name, count in Counter(name for name, _ in set(pairs)).items() if count > 1}
-
-
-def _at_nodes(rule: Rule, paths: Paths, names: set[str], where: Text, failures: Sequence[Failure]) -> Draft:
-    ordered = [name for name in paths.nodes if name in names]
-    return _found(rule, paths, failures, where(names=folded(ordered)), nodes=ordered, is_outbound=where is OUT_OF)
 
 
 def _at_links(rule: Rule, paths: Paths, failures: Sequence[Failure]) -> Iterator[Draft]:
@@ -120,13 +111,13 @@ def _found(
     paths: Paths,
     failures: Sequence[Failure],
     where: Text,
-    nodes: Sequence[str] = (),
+    guilty: Collection[str] = (),
     link: tuple[str, ...] = (),
-    is_outbound: bool = False,
 ) -> Draft:
+    nodes = [name for name in paths.nodes if name in guilty]
     mtu, cures = min(one.mtu for one in failures), paths.cures((one.node, one.offer) for one in failures)
     cures = cures if all(one.peer in paths.connected[one.node.name] for one in failures) else {}
-    for_root = _for_root(rule, paths, failures[0], mtu) if not is_outbound else ()
+    for_root = _for_root(rule, paths, failures[0], mtu) if where is not OUT_OF else ()
     return blamed(
         rule,
         nodes,
@@ -135,7 +126,7 @@ def _found(
         evidence=[one.line for one in {(one.peer, one.node.name): one for one in reversed(failures)}.values()][::-1],
         severity=paths.severity(one.offer for one in failures),
         fix=Fix(rule.fix, OR_AVOID if cures else "", Manual(*for_root, *exports(list(paths.nodes.values()), cures))),
-        where=where,
+        where=where(names=folded(nodes)) if nodes else where,
         mtu=mtu,
     )
 
@@ -145,10 +136,8 @@ def _for_root(rule: Rule, paths: Paths, failure: Failure, mtu: int) -> Iterator[
     own = next((one for one in failure.node.addresses if one.address == failure.offer.address), None)
     if not own:
         return
-    subnet, start = (
-        ipaddress.ip_interface(f"{own.address}/{own.prefix}").network,
-        f"# on {shell.quote(failure.node.host)}, as root:",
-    )
+    subnet = ipaddress.ip_interface(f"{own.address}/{own.prefix}").network
+    start = f"# on {shell.quote(failure.node.host)}, as root:"
     is_neighbour = any(ipaddress.ip_address(one.address) in subnet for one in paths.nodes[failure.peer].addresses)
     if rule is BLACK_HOLE:
         yield f"{start} ip link set {shell.quote(own.interface)} mtu {mtu}"

@@ -67,7 +67,6 @@ PORT_TAKEN = fault(
     ),
     Text("It is often a rank that an earlier job left behind.", "占用者往往是之前的任务遗留的进程。"),
 )
-
 FREE = Text(
     "End that program, or give every node port {port}, which is free.",
     "请结束该程序，或让所有节点改用空闲的端口 {port}。",
@@ -161,13 +160,7 @@ def check_master(facts: Facts) -> Iterator[Draft]:
     cluster = cluster_of(facts)
     why, launch, host = cluster.cut_off, cluster.launch, cluster.host
     master, port = [launch.settings.get("master", "")], [launch.settings.get("port", "")]
-    values: dict[str, Any] = {
-        "master": launch.master,
-        "port": launch.port,
-        "place": _place(facts),
-        "host": host,
-        "how": STATES.get(why),
-    }
+    values: dict[str, Any] = {"master": launch.master, "port": launch.port, "place": _place(facts), "host": host}
     if why in ("unresolved", "loopback"):
         yield blamed(MASTER_NAME, [host], master, message=ON_LOOPBACK if why == "loopback" else None, **values)
     elif why in STATES and cluster.ranks:
@@ -176,9 +169,9 @@ def check_master(facts: Facts) -> Iterator[Draft]:
         fix = Fix(FREE(port=cluster.free_port), _export(port[0], str(cluster.free_port))) if cluster.free_port else None
         yield blamed(PORT_TAKEN, [host if why == "taken" else launch.master], port, fix=fix, **values)
     elif why == "token":
-        yield blamed(UNREACHABLE, [host], ["ENVCHECK_TOKEN"], fix=SAME_TOKEN, **values)
+        yield blamed(UNREACHABLE, [host], ["ENVCHECK_TOKEN"], fix=SAME_TOKEN, how=STATES[why], **values)
     elif why in STATES:
-        yield blamed(UNREACHABLE, [launch.master], master if why == "unroutable" else port, **values)
+        yield blamed(UNREACHABLE, [launch.master], master if why == "unroutable" else port, how=STATES[why], **values)
 
 
 def check_ranks(facts: Facts) -> Iterator[Draft]:
@@ -192,14 +185,9 @@ def check_ranks(facts: Facts) -> Iterator[Draft]:
     wrong = [one for one in ranks if one.rank is not None and (counts[one.rank] > 1 or not 0 <= one.rank < one.size)]
     if wrong:
         lines = [f"{rank.host}: rank {rank.rank}" for rank in wrong]
-        yield blamed(
-            CONFLICT,
-            [rank.host for rank in wrong],
-            [settings.get("rank", "")],
-            evidence=lines,
-            fix=SAME_IPS if settings.get("rank") == "--ips" else None,
-            last=size - 1,
-        )
+        setting = settings.get("rank", "")
+        same_ips = SAME_IPS if setting == "--ips" else None
+        yield blamed(CONFLICT, [rank.host for rank in wrong], [setting], evidence=lines, fix=same_ips, last=size - 1)
     elif len(ranks) > size and not counts and not odd:  # the launcher would leave the last to come waiting
         yield blamed(SIZE, [], [settings.get("size", "")], message=TOO_MANY, count=len(ranks), size=size)
     # A process with a wrong rank stands for the one that is missing.
@@ -207,11 +195,9 @@ def check_ranks(facts: Facts) -> Iterator[Draft]:
         absent = (number for number in range(size) if number not in counts) if counts else range(len(ranks), size)
         came = CAME(hosts=folded(rank.host for rank in ranks))
         names = [f"rank {number}" for number in islice(absent, MOST_NAMED)]
-        words, address = MISSING.fix(place=_place(facts)), cluster.met_at
-        has_name = address not in ("", cluster.launch.master)
-        fix = (
-            Fix(words, BY_ADDRESS(address=address), _export(settings.get("master", ""), address)) if has_name else words
-        )
+        fix = Fix(MISSING.fix(place=_place(facts)))
+        if cluster.met_at not in ("", cluster.launch.master):
+            fix = Fix(fix, BY_ADDRESS(address=cluster.met_at), _export(settings.get("master", ""), cluster.met_at))
         yield blamed(MISSING, names, evidence=[came], fix=fix, count=len(ranks), size=size)
     for how, words in HOW_LOST.items():
         if hosts := [rank.host for rank in ranks if rank.lost == how and rank not in wrong]:

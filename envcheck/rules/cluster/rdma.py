@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Callable, Iterator, Sequence
 
 from ...facts import Facts
@@ -151,9 +150,8 @@ def _unequal(
     values = {
         node.name: " and ".join(sorted({read(node, port) for port in usable_rdma(node)} - {""})) for node in nodes
     }
-    counts = Counter(filter(None, values.values()))
-    if len(counts) > 1:
-        others = usual(counts.elements())
+    if len({*values.values()} - {""}) > 1:
+        others = usual(filter(None, values.values()))
         odd = {name: value for name, value in values.items() if value not in ("", others)}
         yield blamed(DIFFERS, odd, [setting], fix=fix, what=what, odd=next(iter(odd.values())), others=others)
 
@@ -171,10 +169,8 @@ def _gid(node: Node, port: RdmaPort) -> str:
         return ""
     if index != "-1":
         return port.gids.get(index, "empty")
-    best = (
-        kind for kind in (ROUTABLE, "RoCE v1, IPv4") if kind in port.gids.values() and not older(node.nccl, "2.21.5")
-    )
-    return next(best, port.gids.get("0", ""))
+    searched = () if older(node.nccl, "2.21.5") else (ROUTABLE, "RoCE v1, IPv4")
+    return next((kind for kind in searched if kind in port.gids.values()), port.gids.get("0", ""))
 
 
 def _routable_index(node: Node) -> str:
