@@ -127,4 +127,4 @@ def _is_shadowed(module: str, frames: list[str], message: str) -> bool:
     # Python itself suspects an import cycle. An installed package has none, unless its import failed before.
     is_half_imported = f"partially initialized module '{module}' has" in message and module != "paddle"
     is_module = f"'{module}' is not a package" in message
-    return own_file or own_folder or is_module or (is_half_imported and not frames_in_package)
+    return own_file or own_folder or is_module or (is_half_imported and bool(frames) and not frames_in_package)

@@ -12,6 +12,7 @@ from .harness import explain, read, traceback
 SITE = "/v/lib/python3.10/site-packages"
 NO_GPU = "RuntimeError: No CUDA GPUs are available\n"
 HANG = "DDP training hangs at the first step\n"
+NO_HANDLE = "Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR\n"
 NUMPY = "ValueError: numpy.dtype size changed, may indicate binary incompatibility\n"
 XFORMERS = "CUDA error (/w/flash-attention/hopper/flash_fwd_launch_template.h:188): invalid argument\n"
 NVCC = "nvcc fatal : Unsupported gpu architecture 'compute_120'\n"
@@ -38,6 +39,7 @@ def advice(log):
             "already",
         ),
         ("Failed to bind NVLink SHARP (NVLS)\n", "export NCCL_NVLS", "export NCCL_NVLS_ENABLE=0\n", "is in place"),
+        (NO_HANDLE, "export TF_FORCE", "I tried setting `TF_FORCE_GPU_ALLOW_GROWTH=true`\n", "cuDNN is the likelier"),
         (NUMPY, "install 'numpy<2'", "numpy   1.26.4\n", "below 2 already"),
         (XFORMERS, "uninstall -y xformers", "vllm 0.11.0\n", "attention backend"),
         ("Cannot dlopen some GPU libraries\n", "pip install", "pip install tensorflow[and-cuda]\n", "nvidia/*/lib"),
@@ -298,3 +300,12 @@ def test_an_exception_without_frames_or_telling_words_has_no_answer():
 def test_a_framework_release_that_is_in_place_is_not_installed_again():
     log = "ImportError: cannot import name '_C_ops' from 'paddle'\n"
     assert "pip install" in advice(log) and "pip install" not in advice("paddlepaddle-gpu   2.4.2\n" + log)
+
+
+def test_a_half_imported_module_is_taken_for_the_user_s_file_only_beside_frames():
+    error = "AttributeError: partially initialized module 'acme' has no attribute 'a'"
+    assert "hides that package" in advice(traceback("run.py", error)) and "hides that package" not in advice(error)
+
+
+def test_a_folder_s_name_does_not_make_a_missing_file_a_gpu_fault():
+    assert explain("FileNotFoundError: [WinError 3] cannot find the path: 'C:/RVC1006Nvidia/a.wav'").verdict == "pass"
