@@ -132,7 +132,7 @@ def test_pip_s_error_is_read_by_its_requirement_index_and_versions(before, wante
 
 def test_a_symptom_that_only_one_break_has_fires_it():
     assert "pyarrow<21" in advice("module 'pyarrow' has no attribute 'PyExtensionType'")
-    assert "paddlex" not in advice("TypeError: __init__() takes 1 positional argument but 2 were given")
+    assert not explain("TypeError: __init__() takes 1 positional argument but 2 were given").findings
 
 
 @pytest.mark.parametrize(
@@ -295,6 +295,7 @@ def test_the_user_s_code_is_not_blamed_without_evidence(log, said):
 
 def test_an_exception_without_frames_or_telling_words_has_no_answer():
     assert not explain("TypeError: 'int' object is not callable").findings
+    assert not explain("TypeError: replace() argument 2 must be str, not None").findings
 
 
 def test_a_framework_release_that_is_in_place_is_not_installed_again():

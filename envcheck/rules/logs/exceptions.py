@@ -71,7 +71,7 @@ def _blames_program(event: Event) -> str:
         return LIKELY
     # A clone's user edits its settings and feeds it data all day. An installed package should cope with both.
     is_fed = "of_data" in values or ("cloned" in values and OF_CODE.fullmatch(kind))
-    return POSSIBLE if is_fed or ("of_settings" in values and values["place"] != "package") else ""
+    return POSSIBLE if is_fed or ("of_settings" in values and values["place"] == "own") else ""
 
 
 def last_exception(view: LogView) -> list[Draft]:

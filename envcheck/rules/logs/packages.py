@@ -30,10 +30,10 @@ SKEW_FIX = Text(
     "请升级 `{caller}` 及其依赖。若错误依旧，说明它的最新版本仍需要较早的 `{name}`：请安装 `{earlier}`。",
 )
 EITHER_WAY = Text(
-    "The log does not show whether `{name}` is too new or too old. Install the release that the code's project names "
+    "The error does not show whether `{name}` is too new or too old. Install the release that the code's project names "
     "in its requirements or README. If it names none, go by date: older code needs `{earlier}`, and newer code an "
     "upgrade. The command shows what is installed.",
-    "日志无法判断 `{name}` 是太新还是太旧。请安装该项目在依赖文件或 README 中指定的版本。若未指定，请按时间判断："
+    "从报错无法判断 `{name}` 是太新还是太旧。请安装该项目在依赖文件或 README 中指定的版本。若未指定，请按时间判断："
     "较旧的代码需要 `{earlier}`，较新的代码则需要升级。下面的命令可查看已安装的版本。",
 )
 TOO_NEW = Text(
