@@ -17,6 +17,7 @@ class Declared:
     source: str = ""  # the name of its index; or path, git or url
     conda: bool = False  # pixi takes it from a conda channel
     member: str = ""  # the member of a uv workspace that declares it; empty for the root
+    member_manifest: str = ""  # the path of that member's pyproject.toml
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Project:
     sources: Tuple[Source, ...] = ()
     installed_extras: Tuple[str, ...] = ()  # those whose packages are all installed, which a sync should keep
     installed_groups: Tuple[str, ...] = ()
+    read_only: Tuple[str, ...] = ()  # those of its manifests and its lock that the user may not write to
 
     def declaring(self, name: str) -> Tuple[Declared, ...]:
         return tuple(one for one in self.declared if one.name == name)

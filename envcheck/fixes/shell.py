@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from typing import Collection
+from typing import Collection, Sequence
 
 from ..facts import Facts, Host
 from ..facts.software import file_name
@@ -18,7 +18,6 @@ EMPTY_IS_NOT_UNSET = (
     "CUDA_VISIBLE_DEVICES",
     "FLAGS_",
 )  # an empty list hides every GPU, and Paddle rejects an empty flag
-MAKE_SCRATCH = "downloads=$(mktemp -d)"
 
 
 def syntax(host: Host) -> str:
@@ -144,8 +143,9 @@ def or_else(host: Host, line: str, other: str) -> str:
     return forms.get(syntax(host), f"{{ {line} || {other}; }}")
 
 
-def undoing(host: Host, line: str, undo: str) -> str:
-    """If it fails, run `undo` and still fail."""
+def undoing(host: Host, line: str, commands: Sequence[str]) -> str:
+    """If it fails, run the commands and still fail."""
+    undo = (" & " if syntax(host) == "cmd" else "; ").join(commands)
     forms = {
         "powershell": f"{line}; if (-not $?) {{ {undo}; throw 'This step failed.' }}",
         "cmd": f"{line} || ({undo} & cmd /c exit 1)",
@@ -224,7 +224,7 @@ def make_scratch(host: Host) -> list[str]:
         ],
         "cmd": ['set "downloads=%TEMP%\\envcheck-%RANDOM%"', 'md "%downloads%"'],
     }
-    return forms.get(syntax(host), [MAKE_SCRATCH])
+    return forms.get(syntax(host), ["downloads=$(mktemp -d)"])
 
 
 def scratch(host: Host, file: str = "") -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Iterator, Sequence
 
 from ..facts import Facts
@@ -25,6 +26,9 @@ AFTERWARDS = {
     ),
 }
 OPENINGS = {"sh": ["#!/bin/sh", "set -e"], "powershell": ["$ErrorActionPreference = 'Stop'"], "cmd": ["@echo off"]}
+CLEAN_UP = """trap 'rm -rf "$downloads"' EXIT"""
+LONGEST_COMMAND = 200
+SH_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|[^ '"])+""")
 
 
 def script(result: Result, syntax: str) -> str:
@@ -47,7 +51,16 @@ def script(result: Result, syntax: str) -> str:
     if plan.steps or plan.verdict != "pass":
         codes = ", ".join(dict.fromkeys(finding.code for finding in plan.remaining))
         blocks.append([_comment(AFTERWARDS[plan.verdict](codes=codes).say(lang), syntax)])
-    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+    text = "\n\n".join("\n".join(block) for block in blocks) + "\n"
+    return re.sub(r"(?m)^downloads=.*", rf"\g<0>\n{CLEAN_UP}", text, count=1)
+
+
+def _wrapped(command: str) -> str:
+    """A long command of sh carries a program, a line to a word. Each of those gets a line of the script."""
+    if len(command) <= LONGEST_COMMAND or '"$(' in command:  # SH_WORD does not follow quotes within quotes
+        return command
+    first, *words = SH_WORD.findall(command)
+    return first + "".join(f" \\\n    {word}" if word.startswith(("'", "||")) else f" {word}" for word in words)
 
 
 def _comment(text: str, syntax: str) -> str:
@@ -72,9 +85,7 @@ def _commands(facts: Facts, commands: Sequence[str], syntax: str) -> Iterator[st
         return
     for command in commands:
         is_batch_file = syntax == "cmd" and command.startswith(("conda ", "mamba "))  # which returns only if called
-        yield f"call {command}" if is_batch_file else command
-        if syntax == "sh" and command.startswith("downloads="):
-            yield """trap 'rm -rf "$downloads"' EXIT"""
+        yield f"call {command}" if is_batch_file else _wrapped(command) if syntax == "sh" else command
         if syntax == "cmd" and not command.startswith("set "):
             yield "if errorlevel 1 exit /b 1"
         if syntax == "powershell" and not command.startswith(("$", "[")):  # 'Stop' does not heed a program's status

@@ -171,7 +171,7 @@ def lines_of(facts, syntax):
     result = judge(replace(facts, host=host))
     pasted = [command for one in (*result.findings, *result.plan.steps) for command in one.commands]
     pasted = [line for line in pasted if not line.startswith(("+ ", "- ", "--"))]  # those are lines for a file
-    text = "\n".join([script(result, syntax), *([] if syntax == "dockerfile" else pasted)])
+    text = "\n".join([script(result, syntax).replace(" \\\n    ", " "), *([] if syntax == "dockerfile" else pasted)])
     return [line for line in text.splitlines() if CANARY in line.lower()]
 
 

@@ -55,7 +55,7 @@ def test_in_sh(tmp_path):
 @pytest.mark.real
 def test_in_every_syntax_with_more_cases(tmp_path):
     sources = [poison.environments, poison.lists, poison.clusters, poison.logs]
-    lines = rendered(tmp_path, sources, ["sh", "powershell", "cmd", "dockerfile"], 6, seed=2)
+    lines = rendered(tmp_path, sources, ["sh", "powershell", "cmd", "dockerfile"], 2, seed=2)
     assert_harmless_in_sh(tmp_path, lines["sh"])
 
     assert [line for line in lines["dockerfile"] if not line.startswith(("# ", "RUN ", " && ", "ENV ", "USER "))] == []

@@ -212,6 +212,21 @@ def test_uv_locks_torchs_flavour_whatever_mirror_is_set(project, mirror):
     assert 'dependencies = ["six"]' in project.manifest()
 
 
+@pytest.mark.parametrize("sources", ["[tool.uv.sources]\n", "[tool.uv]\nsources."])
+def test_uv_changes_a_member_whose_source_is_the_roots_or_puts_both_back(project, sources):
+    set_mirror(project, "UV_DEFAULT_INDEX")
+    index = uv_index("cpu", f"{TORCH}/cpu", "torch").replace("[tool.uv.sources]\n", sources)
+    project.declare(["six"], index + '[tool.uv.workspace]\nmembers = ["the app"]\n')
+    own = '[project]\r\nname = "app"\r\nversion = "1"\r\ndependencies = ["torch>=2.7"]'
+    write(project.folder, {"the app/pyproject.toml": own})
+    project.run("uv sync --all-packages")
+    before = project.manifest()
+    project.run(project.plan(RTX_5090).replace("/whl/cu128", "/whl/gone"), must_work=False)
+    assert (project.manifest(), (project.folder / "the app/pyproject.toml").read_bytes()) == (before, own.encode())
+    project.cure(RTX_5090, "uv sync --all-packages")
+    assert project.installed("torch") == ["2.7.1+cu128"]
+
+
 @pytest.mark.parametrize("manager", ["uv", "poetry"])
 def test_without_a_mirror_a_cpu_source_gives_way_and_other_packages_keep_theirs(project, manager):
     """six comes from the real default index. The made-up GPU build needs no libraries, as those would too."""

@@ -7,6 +7,7 @@ from typing import Sequence
 from ...facts import Facts
 from ...facts.software import file_name
 from ...text import Text, Words
+from .. import shell
 from ..actions import Install
 from . import pip, projects
 
@@ -25,6 +26,11 @@ def commands(facts: Facts, installs: Sequence[Install]) -> list[str]:
     if not manager:
         return pip.commands(facts, installs)
     return manager.commands() + pip.commands(facts, [install for install in installs if install.folder])
+
+
+def upgrade(facts: Facts, *names: str) -> list[str]:
+    manager = _of_project(facts, [Install(())])
+    return manager.upgrade(names) if manager else [shell.pip(facts, "install", "--upgrade", *names)]
 
 
 def remark(facts: Facts, installs: Sequence[Install]) -> Words:

@@ -1,47 +1,85 @@
-"""A command that adds to a project's manifest what its manager has no command for, and keeps every other byte."""
+"""Commands that add to a project's manifest what its manager has no command for, and keep every other byte."""
 
 from __future__ import annotations
 
 import re
-from typing import Sequence
+from typing import Mapping, NamedTuple, Sequence
 
 from ...facts import Facts
 from .. import shell
 
 END = r"\Z"
+IN_TABLE = r"(?:(?!\n\[).)*?\n\s*"  # from a table's header to one of its keys
+# A second run adds nothing: its text is taken out first, or seen to be there.
+EDITOR = """\
+import pathlib, re, sys
+file = pathlib.Path(sys.argv[1])
+old = file.read_bytes().decode()
+places = [
+{places}
+]
+at, new, comma = next((found.end(), *new) for place, *new in places for found in re.finditer(place, old, re.S))
+new = new.replace({lf}, {crlf}) if {crlf} in old else new
+text = old[:at] + new + {rest}
+{unless}file.write_bytes(text.encode())"""
 
 
-def add_to_table(facts: Facts, manifest: str, table: str, *lines: str) -> str:
-    return _insert(facts, manifest, lines[0], _in_table(table, "\n".join(lines)))
+class Place(NamedTuple):
+    after: str  # a pattern
+    text: str
+    comma: str = ""  # in a list or an inline table
 
 
-def add_to_list(facts: Facts, manifest: str, table: str, key: str, item: str) -> str:
-    return _insert(facts, manifest, item, [(_list(key), f"{item}, "), *_in_table(table, f"{key} = [{item}]")])
+def add_to_table(facts: Facts, manifest: str, table: str, line: str) -> str:
+    return _insert(facts, manifest, _in_table(table, line), sign=line)
 
 
-def add_table_to_list(facts: Facts, manifest: str, table: str, key: str, *lines: str) -> str:
-    inline, apart = f"{{ {', '.join(lines)} }}, ", "\n".join(["", f"[[{table}.{key}]]", *lines, ""])
-    return _insert(facts, manifest, lines[0], [(_list(key), inline), (END, apart)])
+def set_uv_sources(facts: Facts, manifest: str, indexes: Mapping[str, str]) -> str:
+    """`indexes` names the index of each package. It takes the place of the one that the package has."""
+    lines = [f'{package} = {{ index = "{index}" }}' for package, index in indexes.items()]
+    header, at_end = _in_table("tool.uv.sources", "\n".join(lines))
+    inline = Place(rf"{_header('tool.uv')}{IN_TABLE}sources *= *\{{", f" {', '.join(lines)}", ",")
+    dotted = Place(rf"{_header('tool.uv')}(?={IN_TABLE}sources\.)", "".join(f"\nsources.{line}" for line in lines))
+    names = "|".join(package.replace("-", "[-_]") for package in indexes)
+    old = rf'(\r?\n[ \t]*(sources\.)?|, *)"?({names})"? *= *(\{{ *index\b[^}}]*\}}|\[\s*\{{ *index\b[^]]*\])'
+    return _insert(facts, manifest, [header, inline, dotted, at_end], stale=old)
 
 
-def _list(key: str) -> str:
-    return rf"(?m)^ *{key} *= *\["
+def add_uv_override(facts: Facts, manifest: str, item: str) -> str:
+    key = "override-dependencies"
+    places = [Place(_uv_list(key), item, ", "), *_in_table("tool.uv", f"{key} = [{item}]")]
+    return _insert(facts, manifest, places, sign=item)
 
 
-def _in_table(table: str, text: str) -> list[tuple[str, str]]:
-    return [(rf"(?m)^ *\[{re.escape(table)}\][^\r\n]*", f"\n{text}"), (END, f"\n[{table}]\n{text}\n")]
+def add_uv_index(facts: Facts, manifest: str, *lines: str) -> str:
+    inline = Place(_uv_list("index"), f"{{ {', '.join(lines)} }}", ", ")
+    apart = Place(END, "\n".join(["", "[[tool.uv.index]]", *lines, ""]))
+    return _insert(facts, manifest, [inline, apart], sign=lines[0])
 
 
-def _insert(facts: Facts, manifest: str, sign: str, places: Sequence[tuple[str, str]]) -> str:
-    """Each place is a pattern, and the text to insert after it. The first that matches is taken.
+def _header(table: str) -> str:
+    return rf"(?<![^\n\ufeff])[ \t]*\[ *{re.escape(table)} *\][^\r\n]*"
 
-    Nothing is done if a line has `sign` outside a comment, so that a script can be run twice.
-    """
-    code = (
-        "import pathlib, re, sys; file = pathlib.Path(sys.argv[1]); old = file.read_bytes().decode(); "
-        "at, new = next((found.end(), new) for place, new in {places} for found in re.finditer(place, old)); "
-        "{sign} in re.sub({comment}, str(), old) or file.write_bytes((old[:at] + new + old[at:]).encode())"
+
+def _uv_list(key: str) -> str:
+    return rf"{_header('tool.uv')}{IN_TABLE}{key} *= *\["
+
+
+def _in_table(table: str, text: str) -> list[Place]:
+    return [Place(_header(table), f"\n{text}"), Place(END, f"\n[{table}]\n{text}\n")]
+
+
+def _insert(facts: Facts, manifest: str, places: Sequence[Place], sign: str = "", stale: str = "") -> str:
+    """At the first place that is found, unless `sign` stands outside a comment. What matches `stale` after it goes."""
+
+    def spelt(value: object) -> str:
+        return shell.python_literal(facts.host, value)
+
+    code = EDITOR.format(
+        places="\n".join(f"    {spelt(place)}," for place in places),
+        lf=spelt("\n"),
+        crlf=spelt("\r\n"),
+        rest=f"re.sub({spelt(stale)}, str(), comma + old[at:])" if stale else "comma + old[at:]",
+        unless=f"if {spelt(sign)} not in re.sub({spelt('#.*')}, str(), old): " if sign else "",
     )
-    values = {"places": places, "sign": sign, "comment": "#.*"}
-    literals = {name: shell.python_literal(facts.host, value) for name, value in values.items()}
-    return shell.python(facts, "-Ic", code.format(**literals), manifest)
+    return shell.python(facts, "-Ic", "import sys; exec(chr(10).join(sys.argv[2:]))", manifest, *code.splitlines())

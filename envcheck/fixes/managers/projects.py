@@ -32,6 +32,11 @@ NO_OVERRIDE = Text(
     "Another package requires {name}, and Poetry cannot leave it out, so each `poetry install` undoes this.",
     "另一个软件包依赖 {name}，而 Poetry 无法将其排除，因此每次 `poetry install` 都会撤销此更改。",
 )
+OTHER_SYSTEMS = Text(
+    "{file} has a line of {name} for other systems or Pythons, which this would break. Edit the one for this machine.",
+    "{file} 中还有针对其他系统或 Python 的 {name} 条目，这些命令会破坏它。请手动修改适用于本机的那一条。",
+)
+READ_ONLY = Text("You may not write to {file}.", "你没有 {file} 的写权限。")
 SOURCE_BY_HAND = Text("In {file}, make {name} come from {source}.", "请在 {file} 中让 {name} 取自 {source}。")
 DEFAULT_INDEX = Text("the default index", "默认索引")
 
@@ -67,20 +72,37 @@ class Manager:
         named = {name_of(line) for install in installs for line in install.requirements}
         self.replaced = list(dict.fromkeys(name_of(name) for install in installs for name in install.replaces))
         self.leaving = [name for name in self.replaced if name not in named]
-        self.removed = [place for name in self.leaving for place in self.project.declaring(name)]
+        self.removed = [one for name in self.leaving for one in self.project.declaring(name) if self._applies(one)]
+        places = (*self.removed, *(one.place for one in self.wanted))
+        members = filter(None, (one.member_manifest for one in places))
+        self.manifests = list(dict.fromkeys([project.manifest, *members]))
         self.kept_out = [name for name in self.leaving if self._is_brought_by_another(name)]
         self.reinstalled = list(dict.fromkeys(self._reinstalled()))
 
     def commands(self) -> list[str]:
         raise NotImplementedError
 
+    def upgrade(self, names: Sequence[str]) -> list[str]:
+        """To the newest releases that the manifest allows."""
+        raise NotImplementedError
+
     def obstacle(self) -> Text | None:
         """Why these commands would not do."""
         file = file_name(self.manifest)
+        closed = [path for path in self.project.read_only if path in self.manifests or path.endswith(".lock")]
+        if closed and (self.wanted or self.removed or self.kept_out) and shell.syntax(self.host) != "dockerfile":
+            return READ_ONLY(file=closed[0])
         for name in (one.requirement.name for one in self.wanted if one.anew):
             if self._has_several_sources(name):
                 return SEVERAL_SOURCES(file=file, name=name)
-        shadowing = [one for one in self.project.sources if not one.explicit and FLAVOURED.search(one.address)]
+        for place in (*self.removed, *(one.place for one in self.wanted if one.anew or one.address)):
+            if not all(map(self._applies, self.project.declaring(place.name))):
+                return OTHER_SYSTEMS(file=file, name=place.name)
+        # A member of a workspace takes its sources from the root, where `uv remove` leaves them.
+        inherits = any(one.place.member and not one.place.source for one in self.wanted)
+        shadowing = [
+            one for one in self.project.sources if (inherits or not one.explicit) and FLAVOURED.search(one.address)
+        ]
         for install in self.installs if shadowing else ():
             if isinstance(install, InstallBuild) and not install.index and not install.conda:
                 return SOURCE_BY_HAND(file=file, name=name_of(install.requirements[0]), source=DEFAULT_INDEX)
@@ -109,16 +131,19 @@ class Manager:
         return {address: list(own) for address, own in names.items() if address}
 
     def restoring(self, optional: Sequence[str], lines: Sequence[str]) -> list[str]:
-        """Edits that leave the manifest as it was, unless all of them work. The `optional` ones fail if run twice."""
-        file, saved = shell.quote(self.manifest, self.host), shell.scratch(self.host, "manifest")
-        undo = shell.copy(self.host, saved, file)
-        guarded = (shell.undoing(self.host, line, undo) for line in lines)
-        keep = [*shell.make_scratch(self.host), shell.copy(self.host, file, saved)]
+        """Edits that leave the manifests as they were, unless all work. The `optional` ones fail if run twice."""
+        host = self.host
+        pairs = [
+            (shell.quote(shell.path(file), host), shell.scratch(host, f"manifest{at or ''}"))
+            for at, file in enumerate(self.manifests)
+        ]
+        undo = [shell.copy(host, saved, file) for file, saved in pairs]
         return [
-            *keep,
-            *(shell.may_fail(self.host, line) for line in optional),
-            *guarded,
-            shell.remove_scratch(self.host),
+            *shell.make_scratch(host),
+            *(shell.copy(host, file, saved) for file, saved in pairs),
+            *(shell.may_fail(host, line) for line in optional),
+            *(shell.undoing(host, line, undo) for line in lines),
+            shell.remove_scratch(host),
         ]
 
     def _is_in_use(self, extra: str = "", group: str = "") -> bool:
@@ -148,17 +173,18 @@ class Manager:
         """Where it stands already. Else in the group of the package that it replaces, or of the framework."""
         name = normalised(requirement.name)
         related = [*install.replaces, *(one.distribution for one in self.facts.frameworks)]
-        here = [one for one in self.project.declared if not one.marker or self._applies(one.marker)]
+        here = list(filter(self._applies, self.project.declared))
         own = [one for one in here if one.name == name]
         in_use = [one for one in here if one.extra in ("", *self.extras) and one.group in ("", *self.groups)]
         beside = next((one for other in related for one in in_use if one.name == other), Declared(name))
-        return own or [Declared("", group=beside.group, extra=beside.extra, member=beside.member)]
+        return own or [replace(beside, name="", specifier="", extras=(), marker="", source="", conda=False)]
 
-    def _applies(self, marker: str) -> bool:
+    def _applies(self, place: Declared) -> bool:
         from ...requirements.entries import Target  # slow to import
 
         try:
-            return Target(self.facts.python.version, self.host.system, self.host.machine).meets(marker)
+            target = Target(self.facts.python.version, self.host.system, self.host.machine)
+            return not place.marker or target.meets(place.marker)
         except ValueError:
             return False
 
@@ -250,6 +276,9 @@ class Uv(Manager):
         uninstall = self.run("pip", "uninstall", "--python", shell.interpreter(self.facts), *leaving, *self.reinstalled)
         return [*lines, uninstall, *self._sync()] if leaving else lines
 
+    def upgrade(self, names: Sequence[str]) -> list[str]:
+        return self._sync(*(word for name in names for word in ("--upgrade-package", name)))
+
     def _uv(self, verb: str, *arguments: str) -> str:
         return self.run(verb, "--project", shell.path(self.project.folder), *arguments)
 
@@ -276,14 +305,11 @@ class Uv(Manager):
             name, is_there = self.source_name(address)
             table = [f'name = "{name}"', f'url = "{address}"', *['format = "flat"'] * address.endswith(".html")]
             if not is_there:
-                yield manifest.add_table_to_list(
-                    self.facts, self.manifest, "tool.uv", "index", *table, "explicit = true"
-                )
-            sources = (f'{package} = {{ index = "{name}" }}' for package in names)
-            yield manifest.add_to_table(self.facts, self.manifest, "tool.uv.sources", *sources)
+                yield manifest.add_uv_index(self.facts, self.manifest, *table, "explicit = true")
+            yield manifest.set_uv_sources(self.facts, self.manifest, dict.fromkeys(names, name))
 
     def _override(self, name: str) -> str:
-        return manifest.add_to_list(self.facts, self.manifest, "tool.uv", "override-dependencies", f'"{name}; {NEVER}"')
+        return manifest.add_uv_override(self.facts, self.manifest, f'"{name}; {NEVER}"')
 
 
 class Poetry(Manager):
@@ -322,6 +348,9 @@ class Poetry(Manager):
         # It cannot reinstall. By then the new files are in its cache.
         stale = pip.uninstall(self.facts, list(dict.fromkeys([*self.replaced, *self.reinstalled])))
         return [*lines, *install, *stale, *install] if stale else [*lines, *install]
+
+    def upgrade(self, names: Sequence[str]) -> list[str]:
+        return self._poetry("update", *names)
 
     def _poetry(self, *arguments: str) -> list[str]:
         """Poetry changes whichever environment is active."""
@@ -375,6 +404,9 @@ class Pixi(Manager):
             return lines
         lines.append(self._pixi("install", *environment))
         return [*lines, self._pixi("reinstall", *environment, *self.reinstalled)] if self.reinstalled else lines
+
+    def upgrade(self, names: Sequence[str]) -> list[str]:
+        return [self._pixi("update", *names)]
 
     def _pixi(self, verb: str, *arguments: str) -> str:
         return self.run(verb, "--manifest-path", self.manifest, *arguments)

@@ -19,16 +19,19 @@ from ..files import Files
 def with_manifest(files: Files, project: Project, installed: Mapping[str, str]) -> Project:
     """`installed` has the version of each package."""
     manifest = _read(files, project.manifest)
-    declared = [_declared(entry, "") for entry in manifest.entries]
+    declared = [_declared(entry) for entry in manifest.entries]
     for folder in _members(files, project.folder) if project.manager == "uv" else ():
         member = _read(files, os.path.join(folder, "pyproject.toml"))
-        declared += [_declared(entry, member.name) for entry in member.entries]
+        declared += [replace(_declared(one), member=member.name, member_manifest=member.file) for one in member.entries]
+    lock = os.path.join(project.folder, f"{project.manager}.lock")
+    changed = dict.fromkeys([project.manifest, lock, *(one.member_manifest for one in declared if one.member)])
     explicit = {index.name for index in manifest.indexes if index.option == "source"}
     addresses = {name: re.sub(r"(?<=//)[^/]*@|[?#].*", "", address) for name, address in manifest.addresses.items()}
     sections = list(_installed_sections(manifest, installed))
     return replace(
         project,
         declared=tuple(declared),
+        read_only=tuple(path for path in changed if not files.can_write(path)),
         sources=tuple(Source(name, address, name in explicit) for name, address in addresses.items()),
         installed_extras=tuple(one.extra for one in sections if one.extra),
         installed_groups=tuple(one.group for one in sections if one.group),
@@ -42,9 +45,9 @@ def _read(files: Files, path: str) -> Manifest:
         return Manifest(path)
 
 
-def _declared(one: Listed, member: str) -> Declared:
+def _declared(one: Listed) -> Declared:
     by_conda = one.origin == "conda"
-    return Declared(one.name, one.specifier, one.extras, one.marker, one.group, one.extra, one.source, by_conda, member)
+    return Declared(one.name, one.specifier, one.extras, one.marker, one.group, one.extra, one.source, by_conda)
 
 
 def _installed_sections(manifest: Manifest, installed: Mapping[str, str]) -> Iterator[Listed]:

@@ -233,6 +233,8 @@ def _companion(view: LogView, name: str) -> Fix:
         return fix_of(facts, *(replace(one, replaces=(name,)) for one in known.actions if isinstance(one, Install)))
     if known or name not in ("torchvision", "torchaudio", "xformers"):
         return known or NONE
+    if facts.project:  # its lock holds torch
+        return Fix(view.upgrade(name))
     if view.has("windows"):
         return another_build(view, "torch")
     # With torch held at its release, the resolver finds the companion that requires just that one.

@@ -9,7 +9,7 @@ from typing import Any, Iterable
 from ...facts import Event, Facts, Framework, Gpu, Log, Quote
 from ...facts.software import normalised
 from ...findings import EXCEPTION, FAMILY, MESSAGE, WARNING, Action, Draft, Manual, Rule
-from ...fixes import shell
+from ...fixes import managers, shell
 from ...fixes.actions import Install, SetInShell
 from ...queries import architectures
 from ...tables import builds, cuda, gpus, messages
@@ -241,11 +241,14 @@ class LogView:
         commands = [*advice.commands, *(() if self.has("windows") else advice.linux_commands)]
         return [
             *([Install(tuple(advice.install), replaces=tuple(advice.uninstall))] if advice.install else []),
-            *([Manual(self.pip("install", "--upgrade", *advice.upgrade))] if advice.upgrade else []),
+            *([self.upgrade(*advice.upgrade)] if advice.upgrade else []),
             *(SetInShell(*setting.split("=", 1)) for setting in advice.set),
             *(SetInShell(name, None) for name in advice.unset),
             *(Manual(command.replace("{python}", shell.python(self.facts))) for command in commands),
         ]
+
+    def upgrade(self, *names: str) -> Manual:
+        return Manual(*managers.upgrade(self.facts, *names))
 
     def pip(self, *arguments: str) -> str:
         return shell.pip(self.facts, *arguments)

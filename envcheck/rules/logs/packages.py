@@ -243,7 +243,7 @@ def _upgrading(view: LogView, *names: str) -> Manual | None:
     """A folder in a traceback is only a module's name, which on the index may be a stranger's project."""
     known = [name for name in names if name in view.versions or messages.is_distribution(name)]
     known = [name for name in known if name not in REPLACE_FRAMEWORK]
-    return Manual(view.pip("install", "--upgrade", *known)) if known else None
+    return view.upgrade(*known) if known else None
 
 
 def ahead_of_paddle(view: LogView) -> list[Draft]:

@@ -96,12 +96,13 @@ def check_permissions(facts: Facts) -> Iterator[Draft]:
     if not paths:
         return
     # Whatever was installed under the same umask is unreadable too, so the command covers all of site-packages.
-    places = dict.fromkeys(re.sub(r"(?<=-packages)/.*", "", path) for path in paths)
+    # It opens no other folder: the paths may come from a stranger's ticket.
+    places = dict.fromkeys(site[0] for path in paths if (site := re.match(r".*?/(site|dist)-packages(?=/|\Z)", path)))
     chmod = " ".join(["chmod -R a+rX", *(shell.quote(shell.path(place), facts.host) for place in places)])
     draft = NOT_READABLE.found(
         "Python",
         severity=ERROR if facts.python.site in paths else "",
-        fix=Manual(shell.as_root(facts.host, chmod)) if facts.host.system != "windows" else None,
+        fix=Manual(shell.as_root(facts.host, chmod)) if places and facts.host.system != "windows" else None,
         evidence=[f"{path}: Permission denied" for path in paths[:4]],
     )
     hides_a_library = any("/nvidia" in path or path == need.broken for path in paths for need in facts.needs)
