@@ -6,6 +6,7 @@ from typing import Dict, Optional, Tuple
 
 UNSEEN = "unseen"  # the source of a need that a list of packages leaves to a system which was not looked at
 STARTUP = "startup"  # what led to a library that a plan's .pth file loads
+CONDAS = ("conda", "mamba", "micromamba")
 CHANNELS = ("conda-forge", "defaults", "nvidia", "paddle", "pytorch", "rapidsai")  # conda's public ones
 BINARY_STATUSES = ("read", "no-gpu-code", "damaged", "unsupported", "unreadable")
 

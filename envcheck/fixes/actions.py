@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Sequence
 
 from ..facts import Facts, Library, Listing
 from ..facts.software import file_name
@@ -186,11 +185,24 @@ class Expose(Action):
     def lasts(self, facts: Facts) -> bool:
         return not self.put_first or self.is_preloaded(facts) or activation.is_possible(facts)
 
-    def text(self, facts: Facts) -> Text:
-        return exposing_text(facts, [self])
+    def text(self, facts: Facts, *others: Expose) -> Text:
+        """`others` go the same way, for the same package."""
+        titles = listed(dict.fromkeys(libraries.title(one.library.family) for one in (self, *others)))
+        if self.is_preloaded(facts):
+            return PRELOAD(libraries=titles, package=self.package)
+        links = LINK(library=titles, folder=self.folder) if self.folder else ""
+        on_path = PUT_FIRST(libraries=titles, variable=shell.library_variable(facts.host))
+        return sentences(links, on_path, activation.remark(facts)) if self.put_first else sentences(links)
 
-    def commands(self, facts: Facts) -> list[str]:
-        return exposing_commands(facts, [self])
+    def commands(self, facts: Facts, *others: Expose) -> list[str]:
+        actions, host = (self, *others), facts.host
+        if self.is_preloaded(facts):
+            return startup.preload(facts, self.package, [one.library for one in actions])
+        lines = dict.fromkeys(shell.by_sh(host, line) for one in actions if one.folder for line in one.links())
+        folders = dict.fromkeys(one.folder or shell.folder_of(one.library.path) for one in actions if one.put_first)
+        if folders and activation.is_edited(facts):
+            return [*lines, *activation.add_line(facts, "LD_LIBRARY_PATH", shell.put_first(shell.ANY_HOST, *folders))]
+        return [*lines, shell.put_first(host, *folders)] if folders else [*lines]
 
     def links(self) -> list[str]:
         """Lines of sh. Only links are replaced: at a file of the same name, ln stops."""
@@ -210,27 +222,6 @@ class Expose(Action):
                     f"ln -s {shell.quote(f'{source}/{file}')} {shell.quote(shell.path(f'{self.folder}/{bare}'))}"
                 )
         return lines
-
-
-def exposing_text(facts: Facts, actions: Sequence[Expose]) -> Text:
-    """For actions that go the same way, for one package."""
-    first, titles = actions[0], listed(dict.fromkeys(libraries.title(one.library.family) for one in actions))
-    if first.is_preloaded(facts):
-        return PRELOAD(libraries=titles, package=first.package)
-    links = LINK(library=titles, folder=first.folder) if first.folder else ""
-    on_path = PUT_FIRST(libraries=titles, variable=shell.library_variable(facts.host))
-    return sentences(links, on_path, activation.remark(facts)) if first.put_first else sentences(links)
-
-
-def exposing_commands(facts: Facts, actions: Sequence[Expose]) -> list[str]:
-    first, host = actions[0], facts.host
-    if first.is_preloaded(facts):
-        return startup.preload(facts, first.package, [one.library for one in actions])
-    lines = dict.fromkeys(shell.by_sh(host, line) for one in actions if one.folder for line in one.links())
-    folders = dict.fromkeys(one.folder or shell.folder_of(one.library.path) for one in actions if one.put_first)
-    if folders and activation.is_edited(facts):
-        return [*lines, *activation.add_line(facts, "LD_LIBRARY_PATH", shell.put_first(shell.ANY_HOST, *folders))]
-    return [*lines, shell.put_first(host, *folders)] if folders else [*lines]
 
 
 @dataclass(frozen=True)

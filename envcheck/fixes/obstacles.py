@@ -11,11 +11,11 @@ from ..specifiers import allows, parse
 from ..text import Text
 from . import managers, shell
 from .actions import AddStartupLine, Expose, Install, InstallBuild, SetVariable
+from .managers.projects import READ_ONLY
 
 OFFICIAL_TAG = re.compile(r"(cu|cuda|rocm|xpu|cpu|pt)[\w.]*|")  # what follows the + in a vendor's version
 NEW_ENVIRONMENT = "gpu-env"
 
-NOT_WRITABLE = Text("You may not write to {site}.", "你没有 {site} 的写权限。")
 MANAGED = Text(
     "The system manages this Python's packages (EXTERNALLY-MANAGED).",
     "该 Python 的软件包由系统管理（EXTERNALLY-MANAGED）。",
@@ -67,7 +67,7 @@ def _why_closed(facts: Facts, actions: Sequence[Action]) -> Text | None:
     if installs and facts.python.externally_managed:
         return MANAGED
     writes = installs or any(isinstance(action, AddStartupLine) for action in actions)
-    return NOT_WRITABLE(site=facts.python.site) if writes and facts.python.writable is False else None
+    return READ_ONLY(file=facts.python.site) if writes and facts.python.writable is False else None
 
 
 def _replaced(facts: Facts, installs: Sequence[Install]) -> Iterator[Package]:

@@ -14,10 +14,8 @@ ANY_HOST = Host()
 HOME = "~"  # starts a path in a home folder that is not known
 SAFE_ON_WINDOWS = re.compile(r"[\w.:/\\=+-]+")
 PYTHON = re.compile(r"(platform-)?(python|pypy)[0-9.]*[a-z]?(\.exe)?", re.IGNORECASE)
-EMPTY_IS_NOT_UNSET = (
-    "CUDA_VISIBLE_DEVICES",
-    "FLAGS_",
-)  # an empty list hides every GPU, and Paddle rejects an empty flag
+# An empty list hides every GPU, and Paddle rejects an empty flag.
+EMPTY_IS_NOT_UNSET = ("CUDA_VISIBLE_DEVICES", "FLAGS_")
 
 
 def syntax(host: Host) -> str:

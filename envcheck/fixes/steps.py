@@ -12,17 +12,7 @@ from ..findings import Action, Fix, Manual
 from ..tables.versions import parts
 from ..text import Text, Words, joined, listed, sentences
 from . import edit_steps, managers
-from .actions import (
-    INSTALL,
-    Expose,
-    Install,
-    InstallBuild,
-    InstallDriver,
-    InstallSystemPackage,
-    UsePython,
-    exposing_commands,
-    exposing_text,
-)
+from .actions import INSTALL, Expose, Install, InstallBuild, InstallDriver, InstallSystemPackage, UsePython
 
 ONCE_INSTALLED = Text(
     "No line of the list can cure this: once the packages are installed, run `envcheck fix` there.",
@@ -75,8 +65,8 @@ def merge(facts: Facts, actions: Sequence[Action]) -> Iterator[Merged]:
     for action in (one for one in actions if isinstance(one, Expose)):
         way = action.package if action.is_preloaded(facts) else (action.folder, action.put_first)
         exposed.setdefault(way, []).append(action)
-    for group in exposed.values():
-        yield Merged(Expose.kind, tuple(group), exposing_text(facts, group), partial(exposing_commands, facts, group))
+    for first, *alike in exposed.values():
+        yield Merged(Expose.kind, (first, *alike), first.text(facts, *alike), partial(first.commands, facts, *alike))
     merged = (*drivers, *system, *packages)
     yield from (_step(facts, action) for action in actions if action not in merged and not isinstance(action, Expose))
 

@@ -59,7 +59,7 @@ def _wrapped(command: str) -> str:
     """A long command of sh carries a program, a line to a word. Each of those gets a line of the script."""
     if len(command) <= LONGEST_COMMAND or '"$(' in command:  # SH_WORD does not follow quotes within quotes
         return command
-    first, *words = SH_WORD.findall(command)
+    first, *words = (match[0] for match in SH_WORD.finditer(command))
     return first + "".join(f" \\\n    {word}" if word.startswith(("'", "||")) else f" {word}" for word in words)
 
 

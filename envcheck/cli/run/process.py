@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 import time
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
 from .pythons import SETTING, Seen, original_variables, read_start, running_python
 from .recording import Recording, RedirectedFile
@@ -158,15 +158,12 @@ class _Signals(contextlib.ExitStack):
         self._waiting.append(number)
         if self._job and not self._busy:  # a handler can be interrupted by the next signal
             self._busy = True
-            for waiting in self._each_waiting():
+            while self._waiting:
+                waiting = self._waiting.pop(0)
                 to_group = [standby.died_of(waiting, GROUP_SIGNAL_SECONDS) for standby in self._standbys]
                 if not any(to_group) and sys.platform != "win32":  # a console tells all its processes
                     self._send(waiting)
             self._busy = False
-
-    def _each_waiting(self) -> Iterator[int]:
-        while self._waiting:
-            yield self._waiting.pop(0)
 
     def _resize(self, number: int, frame: object) -> None:
         for relay in self._relays:

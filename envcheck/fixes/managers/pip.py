@@ -10,13 +10,11 @@ from dataclasses import replace
 from typing import Sequence
 
 from ...facts import Facts
-from ...facts.software import CHANNELS
+from ...facts.software import CHANNELS, CONDAS
 from ...specifiers import combined, name_of, parse
 from ...tables import builds
 from .. import shell
 from ..actions import Install, InstallBuild
-
-CONDAS = ("conda", "mamba", "micromamba")
 
 
 def commands(facts: Facts, actions: Sequence[Install]) -> list[str]:

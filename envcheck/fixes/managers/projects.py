@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Iterator, NamedTuple, Sequence
+from typing import Callable, Iterator, NamedTuple, Sequence
 
 from ...facts import Declared, Facts, Project
 from ...facts.software import file_name, normalised
@@ -225,7 +225,7 @@ class Manager:
             if install.reinstall or install.replaces:
                 yield from filter(None, map(name_of, install.requirements))
             build = install.build if isinstance(install, InstallBuild) else None
-            for family, sharing in libraries.sharing_files().items() if build else ():
+            for family, sharing in libraries.sharing_files().items():
                 if build and not set(sharing).isdisjoint(install.replaces):
                     yield libraries.pip_name(family, build.cuda)
 
@@ -246,10 +246,12 @@ def _options(**values: str) -> tuple[str, ...]:
     return tuple(word for name, value in values.items() if value for word in (f"--{name}", name_of(value)))
 
 
-def _grouped(wanted: Sequence[Wanted], options: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], list[Wanted]]:
+def _grouped(
+    wanted: Sequence[Wanted], options: Callable[[Wanted], tuple[str, ...]]
+) -> dict[tuple[str, ...], list[Wanted]]:
     groups: dict[tuple[str, ...], list[Wanted]] = {}
-    for one, own in zip(wanted, options):
-        groups.setdefault(own, []).append(one)
+    for one in wanted:
+        groups.setdefault(options(one), []).append(one)
     return groups
 
 
@@ -257,7 +259,7 @@ class Uv(Manager):
     name = "uv"
 
     def commands(self) -> list[str]:
-        groups = _grouped(self.wanted, [self._place(one.place) for one in self.wanted])
+        groups = _grouped(self.wanted, lambda one: self._place(one.place))
         adds = [(*place, *(one.text for one in wanted)) for place, wanted in groups.items()]
         stale = [*self.removed, *(one.place for one in self.wanted if one.anew)]
         removes = [self._uv("remove", "--frozen", *self._place(one), name_of(one.name)) for one in stale]
@@ -327,14 +329,13 @@ class Poetry(Manager):
         for address in self.by_index():
             name, is_there = self.source_name(address)
             lines += [] if is_there else self._poetry("source", "add", "--priority=explicit", name, address)
-        for options, wanted in _grouped(self.wanted, list(map(self._place, self.wanted))).items():
+        for options, wanted in _grouped(self.wanted, self._place).items():
             # Given a bare name that it has already, it would do nothing.
             bounded = [str(one.requirement._replace(specifier=one.requirement.specifier or ">=0")) for one in wanted]
             *before, add = self._poetry("add", "--lock", *options, *bounded)
             # It refuses a release, such as Triton's, that ends at an earlier Python than the project's range does.
-            *_, narrowly = self._poetry(
-                "add", "--lock", f"--python=~{short(self.facts.python.version)}", *options, *bounded
-            )
+            this_python = f"--python=~{short(self.facts.python.version)}"
+            *_, narrowly = self._poetry("add", "--lock", this_python, *options, *bounded)
             has_caps = self.has_build() and not wanted[0].place.marker
             lines += [*before, shell.or_else(self.host, add, narrowly) if has_caps else add]
         for place in self.removed:
@@ -381,19 +382,12 @@ class Pixi(Manager):
         removes = [
             self._pixi("remove", "--no-install", *self._place(one, one.conda), name_of(one.name)) for one in stale
         ]
-        edits = []
-        for one in self.wanted:
-            if one.conda and one.requirement.name == "cuda-version" and self.has_build():
-                requirement = ("add", "cuda", str(major(one.requirement.version)), *_options(feature=one.place.group))
-                edits.append(
-                    self.run("workspace", "--manifest-path", self.manifest, "system-requirements", *requirement)
-                )
-        edits += [
-            *map(self._from_index, (one for one in self.wanted if one.address)),
-            *map(self._override, self.kept_out),
-        ]
+        cudas = [one for one in self.wanted if one.conda and one.requirement.name == "cuda-version"]
+        edits = [self._require_cuda(one) for one in cudas if self.has_build()]
+        edits += [self._from_index(one) for one in self.wanted if one.address]
+        edits += map(self._override, self.kept_out)
         plain = [one for one in self.wanted if not one.address]
-        groups = _grouped(plain, [self._place(one.place, one.conda) for one in plain])
+        groups = _grouped(plain, lambda one: self._place(one.place, one.conda))
         adds = [
             self._pixi("add", "--no-install", *place, *(str(one.requirement) for one in wanted))
             for place, wanted in groups.items()
@@ -417,6 +411,10 @@ class Pixi(Manager):
     def _table(self, name: str, feature: str = "") -> str:
         keys = ["tool", "pixi"] if self.manifest.endswith("pyproject.toml") else []
         return ".".join([*keys, *(["feature", name_of(feature)] if feature else []), name])
+
+    def _require_cuda(self, wanted: Wanted) -> str:
+        words = ("add", "cuda", str(major(wanted.requirement.version)), *_options(feature=wanted.place.group))
+        return self.run("workspace", "--manifest-path", self.manifest, "system-requirements", *words)
 
     def _from_index(self, wanted: Wanted) -> str:
         name, specifier = wanted.requirement.name, wanted.requirement.specifier

@@ -33,7 +33,7 @@ def find_copies(facts: Facts, interpreter: Interpreter, variables: Mapping[str, 
 def _origin(folder: str, facts: Facts, interpreter: Interpreter, variables: Mapping[str, str]) -> str:
     named = map(interpreter.files.absolute, filter(None, variables.get("PYTHONPATH", "").split(os.pathsep)))
     is_inside = folder.startswith(os.path.join(facts.python.prefix, ""))
-    if is_inside and folder.endswith(("site-packages", "dist-packages")) and not USER_SITE.search(folder):
+    if is_inside and folder in interpreter.sites and not USER_SITE.search(folder):
         return "environment"
     if folder in named:
         return "PYTHONPATH"

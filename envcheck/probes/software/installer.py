@@ -8,16 +8,14 @@ from dataclasses import replace
 from typing import Mapping
 
 from ...facts import Python
+from ...facts.software import CONDAS
 from . import startup
 from .interpreter import Interpreter
 from .project import made_by_uv
 
-CONDAS = ("conda", "mamba", "micromamba")
-
 
 def with_installer(interpreter: Interpreter, environment: Mapping[str, str]) -> Python:
-    python, files = interpreter.facts, interpreter.files
-    sites = [folder for folder in interpreter.path if folder.endswith(("site-packages", "dist-packages"))]
+    python, files, sites = interpreter.facts, interpreter.files, interpreter.sites
     # The user's site, PYTHONPATH and a venv's base are shared with other Pythons, so no plan writes there.
     own = [folder for folder in sites if is_inside(interpreter, folder)]
     site = next(iter(list(filter(files.can_write, own)) or own or sites), "")

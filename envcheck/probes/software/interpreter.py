@@ -31,6 +31,10 @@ class Interpreter(NamedTuple):
         return next((folder for folder in folders if self.files.is_file(os.path.join(folder, "__init__.py"))), "")
 
     @property
+    def sites(self) -> list[str]:
+        return [folder for folder in self.path if folder.endswith(("site-packages", "dist-packages"))]
+
+    @property
     def has_framework(self) -> bool:
         return any(map(self.folder_of, descriptions()))
 
@@ -107,13 +111,8 @@ def _installed_apart() -> bool:
 
 
 def holds_gpu_packages(interpreter: Interpreter) -> bool:
-    names = (
-        name.lower()
-        for entry in interpreter.path
-        for name in interpreter.files.names_in(entry)
-        if name.endswith("-info")
-    )
-    programs = (name for name in names if not name.startswith(("nvidia_", "cuda_envcheck")))
+    names = (name.lower() for entry in interpreter.path for name in interpreter.files.names_in(entry))
+    programs = (name for name in names if name.endswith("-info") and not name.startswith(("nvidia_", "cuda_envcheck")))
     return any(word in name for name in programs for word in ("cuda", "gpu", "_cu1"))
 
 

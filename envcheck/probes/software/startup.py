@@ -14,10 +14,8 @@ FILE = re.compile(r"envcheck[\w-]*\.pth")
 
 
 def files(interpreter: Interpreter) -> list[str]:
-    sites = [folder for folder in interpreter.path if folder.endswith(("site-packages", "dist-packages"))]
-    return [
-        os.path.join(site, name) for site in sites for name in interpreter.files.names_in(site) if FILE.fullmatch(name)
-    ]
+    paths = (path for site in interpreter.sites for path in interpreter.files.paths_in(site))
+    return [path for path in paths if FILE.fullmatch(os.path.basename(path))]
 
 
 def default_variables(interpreter: Interpreter) -> dict[str, str]:
