@@ -181,7 +181,9 @@ def _with_extra(facts: Facts, install: InstallBuild, build: Build) -> InstallBui
     extra = extras.install_extra(later, framework)
     others = (one for one in later.packages if one.name not in (framework.distribution, build.distribution))
     clashes = (pins.clashing(build.all_pins, one.requires) for one in others if one.requires)
-    usable = not any(clashes) if facts.listing else extras.can_use(later, framework)
+    entry = facts.listing.entry(framework.distribution) if facts.listing else None
+    is_asked = entry is not None and bool(entry.extras)  # the list's own extra stays, and the other package moves
+    usable = (is_asked or not any(clashes)) if facts.listing else extras.can_use(later, framework)
     return replace(install, requirements=extra.requirements, what=extra.what) if usable else install
 
 

@@ -174,7 +174,7 @@ def _with_steps_as_fix(
 ) -> Draft:
     """The finding, with the steps that cure it as its fix; or if it stays, with the fix that it will then have."""
     actions = cured_by.get(_key(draft), ())
-    if not actions and left and left.severity == NOTE != draft.severity:
+    if not actions and left and left.actions and left.severity == NOTE != draft.severity:
         return draft._replace(fix=THEN_A_NOTE, actions=())
     if not actions:
         remaining = _without_clashing_fix(left or draft, done)

@@ -150,7 +150,7 @@ def cuda_of(name: str) -> str:
 
 def cudnn_cards(version: str) -> tuple[str, str]:
     """The lowest and highest compute capability that a cuDNN serves; empty where there is no known limit."""
-    rows = [row for row in load("libraries")["cudnn"] if parts(version) >= parts(row["version"])]
+    rows = [row for row in load("libraries")["cudnn"] if version and (*parts(version), 0, 0) >= parts(row["version"])]
     return (rows[-1]["lowest"], rows[-1].get("highest", "")) if rows else ("", "")
 
 

@@ -77,3 +77,12 @@ def test_the_same_commands_are_advised_once():
 def test_unknown_pins_leave_the_verdict_open_beside_an_extra_with_exact_ones(other, verdict):
     result = judged(f"--extra-index-url^https://download.pytorch.org/whl/cu121 {other} torch==2.5.1+cu121")
     assert result.verdict == verdict
+
+
+def test_a_build_that_names_only_its_cudnns_major_is_offered_for_ampere():
+    assert added(judged("tensorflow==2.4.0", python="3.9"))[0] == "tensorflow==2.5.3"
+
+
+def test_a_lists_own_extra_stays():
+    result = judged("jax[cuda12]==0.4.38 torch==2.2.2", python="3.7")
+    assert (added(result), result.plan.verdict) == (["jax[cuda12]==0.4.30", "torch==2.4.1"], "pass")
