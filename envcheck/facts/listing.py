@@ -26,6 +26,7 @@ class Listed:
     source: str = ""  # the name of the index that the project takes it from
     written: Optional[str] = None  # the user's specifier, where a lock, a resolver or the catalogue chose the release
     requires: Tuple[str, ...] = ()  # as a lock records them; only Poetry's and PDM's have the specifiers
+    other_places: Tuple[str, ...] = ()  # of further lines that limit it, such as a constraint
     tags: str = ""  # of a wheel that is named by its path or address: cp311-cp311-linux_x86_64
 
     @property

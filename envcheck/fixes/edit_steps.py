@@ -116,7 +116,9 @@ def _entry_lines(before: Listing, later: Listing, named: set[str], is_quoted: bo
         kept = old if old and old.direct and before.kept else None
         is_same = old and new and spelt(old) == spelt(new) and (old.origin != "conda" or old.flavour == new.flavour)
         if not is_same if kept else name in named:
-            yield from [f"- {_in_syntax(kept, before.manager, is_quoted)}  # {kept.place}"] if kept else []
+            if kept:
+                line = _in_syntax(kept, before.manager, is_quoted)
+                yield from (f"- {line}  # {place}" for place in (kept.place, *kept.other_places))
             yield from [f"+ {_in_syntax(new, before.manager, is_quoted, gpu=True)}"] if new else []
 
 

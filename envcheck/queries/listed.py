@@ -37,13 +37,12 @@ def matches(facts: Facts) -> list[Match]:
     present = {wheels.framework_of(entry.name) or entry.name for entry in listed}
     # Such as pytorch-cuda beside pytorch: they are judged with their framework.
     conda_parts = {part for name in present & set(descriptions()) for part in builds.conda_parts(name)}
-    is_whole = facts.listing and facts.listing.complete
     for entry in listed:
         if wheels.framework_of(entry.name):
             found.append(_of_framework(facts, entry))
         elif facts.saw("listing") and framework_of(entry) and framework_of(entry) not in present:
             brings_it = projects.brought_by(entry.name, entry.extras)[0]  # else it only needs it
-            if brings_it and is_whole:
+            if brings_it and _is_whole(facts):
                 continue
             found.append(Match(entry, device="" if brings_it else "cpu", gap="brings"))
         elif entry.name in wheels.built_on():
@@ -140,17 +139,21 @@ def _of_framework(facts: Facts, entry: Listed) -> Match:
     return unknown._replace(gap="absent") if _is_absent(facts, entry) else _in_catalogue(facts, unknown)
 
 
+def _is_whole(facts: Facts) -> bool:
+    return bool(facts.listing and facts.listing.complete)
+
+
 def _is_absent(facts: Facts, entry: Listed) -> bool:
     """Whether no index that the list names has it. An index for one flavour has no build of another."""
     named, local = ranges.flavours(facts, entry), entry.version.partition("+")[2]
     if entry.origin != "index" or projects.UNKNOWN in named:
-        return False
+        return entry.origin == "conda" and not _is_whole(facts) and ranges.is_only_elsewhere(entry)
     if local:
         return bool(named) and (not local.startswith(tuple(named)) or ranges.lacks(entry.name, local, entry.version))
     if named:
         return ranges.lacks(entry.name, entry.flavour, entry.version)
     # A pasted list, or a whole environment, shows what was installed and not where from.
-    is_to_install = facts.listing and facts.listing.kept and not facts.listing.complete
+    is_to_install = facts.listing and facts.listing.kept and not _is_whole(facts)
     releases = _same_release(entry)
     is_vendors = releases and all(build.release == build.version and not build.default_index for build in releases)
     return bool(is_to_install and is_vendors and not _flavour_by_runtime(facts, releases))

@@ -62,7 +62,10 @@ def lacks(distribution: str, flavour: str, version: str) -> bool:
 
 def is_only_elsewhere(entry: Listed) -> bool:
     """Whether the range has releases, and the one index that it is taken from is known to lack them all."""
-    allowed = _allowed(entry) if entry.origin == "index" else []
+    allowed = _allowed(entry) if entry.origin != "file" else []
+    if entry.origin == "conda":
+        last = projects.channel(entry.name).get("last", "")
+        return bool(allowed) and entry.only_there and all(older(last, build.version) for build in allowed)
     if not entry.flavour:
         return bool(allowed) and not any(build.default_index for build in allowed)
     return bool(allowed) and entry.only_there and all(lacks(entry.name, entry.flavour, one.version) for one in allowed)

@@ -138,4 +138,7 @@ def _joined(first: Listed, second: Listed) -> Listed:
     if other.source and not kept.source:
         kept = replace(kept, source=other.source, flavour=other.flavour, only_there=other.only_there)
     specifier = kept.specifier if kept.version else ",".join(limits)
-    return replace(kept, specifier=specifier, extras=tuple(dict.fromkeys(first.extras + second.extras)))
+    places = (*kept.other_places, *other.other_places, *([other.place] if other.specifier else []))
+    others = tuple(place for place in dict.fromkeys(places) if place != kept.place)[:MOST_LIMITS]
+    extras = tuple(dict.fromkeys(first.extras + second.extras))
+    return replace(kept, specifier=specifier, extras=extras, other_places=others)

@@ -195,5 +195,7 @@ def _entry(text: str, file: str, number: int) -> Listed | None:
         return at_address(entry, address) if address else entry
     address, _, marker = (part.strip() for part in text.partition(";"))
     egg = re.search(r"#egg=([\w.-]+)", address)
-    name = wheel_at(address)[0] or (normalised(egg[1]) if egg else "")
+    repository = normalised(re.split(r"\.git|[@#]", address.rpartition("/")[2])[0])
+    is_known = address.startswith("git+") and projects.brought_by(repository, ())[0]
+    name = wheel_at(address)[0] or (normalised(egg[1]) if egg else repository if is_known else "")
     return at_address(Listed(name, marker=marker, file=file, line=number), address) if name else None

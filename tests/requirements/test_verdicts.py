@@ -46,6 +46,7 @@ def test_a_rule_fires_and_is_quiet_on_its_twin(code):
         ("jax[cuda12]==0.10.2", {"gpu": "V100"}, "cudnn-unfit-for-card", "nvidia-cudnn-cu12==9.10.2.21"),
         ("jax[cuda13]==0.10.2", {"driver": "570"}, "driver-too-old-for-build", "jax[cuda12]==0.10.2"),
         ("torch==2.5.1+cu118 tqdm", {}, "index-not-named", "--extra-index-url https://download.pytorch.org/whl/cu118"),
+        ("torch>=2 torch<2.6 torch!=2.3", {"gpu": "RTX 5090"}, "torch-arch-missing", "torch==2.8.0"),
         ("jax==0.4.38", {}, "framework-cpu-build", "jax[cuda12]==0.4.38"),
         ("tensorflow[and-cuda]==2.16.1", {}, "release-misses-own-libraries", "tensorflow[and-cuda]==2.16.2"),
         (
@@ -93,6 +94,8 @@ def test_a_line_chooses_its_build(text, options, cuda):
     [
         ("torch sglang==0.4.1", "envcheck --requirements requirements.txt --resolve --target-gpu A100"),
         ("ultralytics", "--resolve"),
+        ("torch git+https://git.example/m/whisperX.git@v3", "--resolve"),
+        ("ultralytics onnxruntime", "--resolve"),
         ("paddleocr", "envcheck recommend paddle"),
         ("torch==9.0.0", "pip download --no-deps --dest wheels torch==9.0.0"),
         ("torch==2.7.0.dev20250101+cu126", "envcheck inspect"),
@@ -119,6 +122,24 @@ def test_what_cannot_be_told_is_unknown_and_says_what_would_settle_it(text, sett
 )
 def test_libraries_left_to_the_system_come_with_what_to_install(text, python, advised):
     assert advised in finding(judged(text, gpu="T4", python=python), "libraries-left-to-system").fix
+
+
+CHANNEL = "channels: [pytorch]\ndependencies:\n- python={}\n- pytorch={}\n- pytorch-cuda={}\n- numpy<2\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "python", "code"),
+    [
+        (CHANNEL.format("3.11", "2.8.0", "12.8"), "3.11", "requirement-not-on-index"),
+        (CHANNEL.format("3.11", "2.6", "12.4"), "3.11", "requirement-not-on-index"),
+        (CHANNEL.format("3.12", "1.13.1", "11.7"), "3.12", "requirement-has-no-wheel"),
+        ("torch==2.8.0 torchvision==0.23.0+cu128", "3.11", "index-not-named"),
+        ("torch==2.5.1+cu118 torchvision==0.20.1+cu118", "3.11", "index-not-named"),
+    ],
+)
+def test_what_no_source_of_the_file_has_fails(text, python, code):
+    result = judged(text, python=python)
+    assert (result.verdict, codes(result)) == ("fail", [code])
 
 
 def test_a_short_version_is_no_vendors_suffix():

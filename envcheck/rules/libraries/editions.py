@@ -10,7 +10,7 @@ from ...facts import Facts, Framework
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes import builds as fixes
 from ...fixes.actions import SetVariable
-from ...queries import editions, pins, states, support
+from ...queries import editions, listed, pins, states, support
 from ...specifiers import allows, parse
 from ...tables import builds, cuda, libraries
 from ...tables.frameworks import Edition, description
@@ -134,9 +134,10 @@ def _cpu_build_severity(facts: Facts, name: str) -> str:
     others = [one for one in support.gpu_packages(facts) if not one.startswith("nvidia-") and one != name]
     if "paddle" in others:  # its tools pull in torch, whose CPU build is the advised way to keep the two apart
         return NOTE
-    if description(name).table.get("often_on_cpu") and (others or editions.is_for_other_hardware(facts)):
+    brought = [one for one in listed.matches(facts) if one.gap == "brings" and not one.device]
+    if description(name).table.get("often_on_cpu") and (others or brought or editions.is_for_other_hardware(facts)):
         return NOTE
-    if any(facts.framework(one) or support.core_binaries(facts, one) for one in others):
+    if brought or any(facts.framework(one) or support.core_binaries(facts, one) for one in others):
         return WARNING
     return WARNING if name == "torch" and any(pins.on_torch(facts, one) is None for one in others) else ERROR
 
@@ -164,9 +165,9 @@ def check_editions(facts: Facts) -> Iterator[Draft]:
 
 def _one_edition(facts: Facts, framework: Framework, clashing: list[Edition]) -> Fix:
     """The GPU edition in the release that the user chose for it."""
-    listed = [package.version for one in clashing if (package := facts.package(one.distribution))]
-    if facts.saw("log-only") and major(max(listed, key=parts)) > major(framework.version):
-        return _anew(facts, framework, max(listed, key=parts))  # the program that failed may need the later one
+    versions = [package.version for one in clashing if (package := facts.package(one.distribution))]
+    if facts.saw("log-only") and major(max(versions, key=parts)) > major(framework.version):
+        return _anew(facts, framework, max(versions, key=parts))  # the program that failed may need the later one
     build = builds.known(framework, facts.host)
     if build and not any(edition.cuda for edition in clashing):
         return fixes.install_build(facts, build)

@@ -15,7 +15,7 @@ from ...fixes.supply import supply, wanted_suffix
 from ...queries import listed, support
 from ...queries.listed import Match
 from ...specifiers import name_of
-from ...tables import builds, libraries, wheels
+from ...tables import builds, libraries, projects, wheels
 from ...tables.versions import short
 from ...text import Text, joined
 
@@ -238,19 +238,25 @@ def check_index_named(facts: Facts) -> Iterator[Draft]:
     listing, system = facts.listing or Listing(), "windows" if facts.host.system == "windows" else "linux"
     named = {index.framework for index in listing.indexes}
     has_no_place = listing.format == "manifest" and listing.manager == "pip"
-    for entry, build, *_ in listed.matches(facts) if listing.kept == listing.file else ():
-        has_suffix = "+" in entry.version or ".post" in entry.version
-        if not (build and has_suffix and entry.direct) or entry.tags or entry.flavour or build.framework in named:
+    matches = listed.matches(facts) if listing.kept == listing.file else []
+    # A framework before its companions, which share its index.
+    for entry, build, *_ in sorted(matches, key=lambda match: not wheels.framework_of(match.entry.name)):
+        vendor, flavour = projects.vendor_of(entry.name), re.search(r"(?<=\+)cu[0-9]+|post[0-9]+$", entry.version)
+        if not (build and flavour and entry.direct) or entry.tags or entry.flavour or vendor in named:
             continue
-        vendors = (one for one in wheels.releases(entry.name) if one.flavour == build.flavour and one.pip_arguments)
+        vendors = (one for one in builds.all_builds(vendor) if one.flavour == flavour[0] and one.pip_arguments)
         for option, address in [one.pip_arguments.split() for one in vendors][:1]:
-            name = f"{entry.name} {entry.version}"
-            if listing.complete or has_no_place or "other" in named:
-                line = f"{'-f' if option == '-f' else '--extra-index-url'} {address.format(system=system)}"
-                yield INDEX_NOT_NAMED.found(entry.name, severity=WARNING, fix=Manual(line), name=name)
-            else:
-                fix = fixes.install_build(facts, build)
-                yield INDEX_NOT_NAMED.found(entry.name, package=build.framework, fix=fix, name=name)
+            named.add(vendor)
+            is_certain = not (listing.complete or has_no_place or "other" in named)
+            line = f"{'-f' if option == '-f' else '--extra-index-url'} {address.format(system=system)}"
+            is_planned = is_certain and wheels.framework_of(entry.name)
+            yield INDEX_NOT_NAMED.found(
+                entry.name,
+                package=vendor,
+                severity=ERROR if is_certain else WARNING,
+                fix=fixes.install_build(facts, build) if is_planned else Manual(line),
+                name=f"{entry.name} {entry.version}",
+            )
 
 
 def check_left_to_system(facts: Facts) -> Iterator[Draft]:
