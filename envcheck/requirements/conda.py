@@ -14,7 +14,7 @@ from ..tables import builds, projects
 from ..tables.versions import older, short
 from .entries import Chosen, ProjectFile, Target, merged
 from .pip_format import PipReader, logical_lines
-from .source import Source
+from .source import Source, refusing
 
 DEPENDENCIES = re.compile(r"^ *['\"]?dependencies['\"]? *:", re.MULTILINE)
 LIST = re.compile(
@@ -73,7 +73,7 @@ def read_conda(source: Source, by_pip: PipReader) -> ProjectFile:
 def _environment(source: Source, by_pip: PipReader) -> tuple[list[tuple[int, str]], list[str]]:
     """conda's lines with their numbers, and the channels. The lines under `pip:` go to their reader."""
     lines = []
-    try:
+    with refusing(f"{source.name} is no conda environment: `dependencies` must list packages"):
         sections = by_key(yaml_nodes(source))
         for item in sections["dependencies"].value:
             if item.id == "scalar":
@@ -82,10 +82,6 @@ def _environment(source: Source, by_pip: PipReader) -> tuple[list[tuple[int, str
                 for _, line in logical_lines(node.value):
                     by_pip.add(line, source.name, node.start_mark.line + 1)
         channels = [node.value.rstrip("/") for node in sections["channels"].value] if "channels" in sections else []
-    except InputError:
-        raise
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise InputError(f"{source.name} is no conda environment: `dependencies` must list packages") from None
     return [(number, line) for number, line in lines if line], channels
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Callable, Iterable, Iterator, Sequence
 
@@ -19,7 +18,7 @@ from .indexes import at_address, from_source, wheel_at
 from .manifests import Manifest
 from .poetry import specifier, table_entry
 from .pyproject import uv_conflicts, uv_defaults
-from .source import Source
+from .source import Source, refusing
 from .toml_file import Lines, Table, tables
 
 PACKAGE_HEAD = re.compile(r"[ \t]*\[\[packages?\]\]")
@@ -32,7 +31,8 @@ Locked = Callable[[Target, Chosen], Iterable[Listed]]  # the entries for a targe
 def read_lock(kind: str, source: Source, manifest: Manifest | None) -> ProjectFile:
     """`kind` is toml, pipenv or pixi. Without a manifest, the lock itself tells the extras and groups."""
     own = Manifest(source.name, kind)
-    with _whole(source, own):
+    damaged = f"{source.name} is cut short, or not as its manager writes it"
+    with refusing(damaged):
         locked = {"toml": _toml_lock, "pipenv": _pipfile_lock, "pixi": _pixi_lock}[kind](source, own)
     if manifest and own.manager == "uv" and manifest.manager == "pip":
         manifest.defaults.append("--group dev")
@@ -44,7 +44,7 @@ def read_lock(kind: str, source: Source, manifest: Manifest | None) -> ProjectFi
         declared = manifest.listing(target, chosen) if manifest else Listing(manager=project.manager)
         by_name: dict[str, list[Listed]] = {}
         sections = project.enabled(chosen) if format_ == "uv" else project.sections(chosen)  # uv's lock is flat
-        with _whole(source, own):
+        with refusing(damaged):
             for entry in locked(target, sections):
                 by_name.setdefault(entry.name, []).append(entry)
         stale = next((one for one in declared.entries if _is_stale(one, by_name.get(one.name, []))), None)
@@ -56,17 +56,6 @@ def read_lock(kind: str, source: Source, manifest: Manifest | None) -> ProjectFi
 
     read = project.as_file()
     return replace(read, name=source.name, listing=listing, pythons=read.pythons or own.pythons)
-
-
-@contextmanager
-def _whole(source: Source, lock: Manifest) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
-        why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:100]
-        raise InputError(f"{source.name} is cut short, or not as {lock.manager} writes it: {why}") from None
 
 
 def _fits(wish: Listed, locked: Listed) -> bool:

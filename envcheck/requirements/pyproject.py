@@ -14,7 +14,7 @@ from .indexes import at_address
 from .manifests import Manifest, section_of
 from .pixi import read_pixi
 from .poetry import read_pipfile, read_poetry
-from .source import Source
+from .source import Source, refusing
 from .toml_file import Lines, Table, tables
 
 LARGEST = 1 << 20
@@ -27,7 +27,7 @@ def read_manifest(source: Source) -> Manifest:
     if len(source.text) > LARGEST:
         raise InputError(f"{source.name} is over the limit of {LARGEST >> 20} MB for a project's manifest")
     document, lines, manifest = tables(source), Lines(source.text), Manifest(source.name)
-    try:
+    with refusing(f"{source.name} does not declare its dependencies in a known way"):
         project, tool = document.get("project", {}), document.get("tool", {})
         if "workspace" in document or "channels" in project:
             read_pixi(manifest, document, lines)
@@ -39,11 +39,6 @@ def read_manifest(source: Source) -> Manifest:
         for name in (name for name in readers if name in tool):
             readers[name](manifest, tool[name], lines)
         manifest.follow_own_extras(normalised(project.get("name") or tool.get("poetry", {}).get("name", "")))
-    except InputError:
-        raise
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:100]
-        raise InputError(f"{source.name} does not declare its dependencies in a known way: {why}") from None
     manifest.choices = [choice for choice in dict.fromkeys(manifest.choices) if re.fullmatch(r"--\w+ [\w-]+", choice)]
     return manifest
 

@@ -6,7 +6,8 @@ import os
 import re
 import sys
 import unicodedata
-from typing import NamedTuple
+from contextlib import contextmanager
+from typing import Iterator, NamedTuple
 
 from ..errors import InputError
 from ..text import ESCAPES, decode
@@ -29,6 +30,18 @@ AROUND_A_LIST = re.compile(
 class Source(NamedTuple):
     name: str
     text: str  # its lines end with \n
+
+
+@contextmanager
+def refusing(complaint: str) -> Iterator[None]:
+    """A parsed file may hold anything. What a reader trips over in it is bad input."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
+        why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:100]
+        raise InputError(f"{complaint}: {why}") from None
 
 
 def read_source(path: str) -> Source:

@@ -204,19 +204,12 @@ def _gap(facts: Facts, match: Match) -> Draft:
         own = (one for one in wheels.releases(entry.name) if one.version == entry.version and one.pip_arguments)
         index = [f"--extra-index-url {one.pip_arguments.split()[-1]}" for one in own][:1]
         return NOT_CATALOGUED.found(entry.name, message=NO_FLAVOUR, fix=Fix(NAME_INDEX, Manual(*index)), **common)
-    fetching = (
-        []
-        if match.gap == "file"
-        else [f"pip download --no-deps --dest wheels {name_of(entry.name)}{_pin(entry.version)}"]
-    )
+    pin = f"=={entry.version}" if re.fullmatch(r"[\w.+]+", entry.version) else ""
+    fetching = [] if match.gap == "file" else [f"pip download --no-deps --dest wheels {name_of(entry.name)}{pin}"]
     commands = [*fetching, f"envcheck inspect {'wheels' if fetching else 'WHEEL'} {_targets(facts, False)}".strip()]
     return NOT_CATALOGUED.found(
         entry.name, message=OWN_FILE if match.gap == "file" else None, fix=Manual(*commands), **common
     )
-
-
-def _pin(version: str) -> str:
-    return f"=={version}" if re.fullmatch(r"[\w.+]+", version) else ""
 
 
 def _targets(facts: Facts, with_system: bool = True) -> str:

@@ -335,17 +335,13 @@ def check_remarks(facts: Facts) -> Iterator[Draft]:
     for remark in (remark for remark in listing.remarks if remark.kind in REMARKS):
         yield REMARKS[remark.kind].found(remark.name or remark.detail, name=remark.name, detail=remark.detail)
     moves = {remark.name: remark.detail for remark in listing.remarks if remark.kind == HOLDS_BACK.code}
-    pins = tuple(f"{name}=={version}" for name, version in moves.items() if not _has(listing, name, version))
+    present = {(entry.name, entry.version) for entry in listing.entries}
+    pins = tuple(f"{name}=={version}" for name, version in moves.items() if (name, version) not in present)
     if pins:
         yield HOLDS_BACK.found(name_of(pins[0]), fix=fix_of(facts, Install(pins)), names=_some([*map(name_of, pins)]))
     left_out = [remark.name for remark in listing.remarks if remark.kind == LEFT_OUT.code]
     if left_out:
         yield LEFT_OUT.found(left_out[0], names=_some(left_out, 40))
-
-
-def _has(listing: Listing, name: str, version: str) -> bool:
-    entry = listing.entry(name)
-    return entry is not None and entry.version == version
 
 
 def _some(names: list[str], most: int = 4) -> str:
