@@ -49,7 +49,7 @@ def assert_stayed_text(words):
 
 
 def test_in_sh(tmp_path):
-    assert_harmless_in_sh(tmp_path, rendered(tmp_path, [poison.failures], ["sh"], 3, seed=1)["sh"])
+    assert_harmless_in_sh(tmp_path, rendered(tmp_path, [poison.failures], ["sh"], 12, seed=1)["sh"])
 
 
 @pytest.mark.real
