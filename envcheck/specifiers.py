@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Iterable, NamedTuple
+from typing import Iterable, Mapping, NamedTuple
 
 NEWEST = "9999"  # stands for the latest release, where nothing caps a package
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
@@ -65,6 +65,18 @@ def parse(text: str) -> Requirement:
         return checked(text)
     except ValueError:
         return Requirement(name_of(text))
+
+
+def applies(marker: str, values: Mapping[str, str]) -> bool:
+    """False for a marker that cannot be understood. What `values` leave out is this machine's."""
+    if not marker:
+        return True
+    from packaging.markers import Marker
+
+    try:
+        return Marker(marker).evaluate(dict(values))
+    except (ValueError, KeyError):
+        return False
 
 
 def name_of(text: str) -> str:

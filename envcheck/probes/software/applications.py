@@ -44,7 +44,7 @@ class Importable(NamedTuple):
 class Applications:
     def __init__(self, facts: Facts, python: Interpreter, distributions: Sequence[Distribution]) -> None:
         self._facts, self._python = facts, python
-        self._dependencies = Dependencies(facts.python, distributions)
+        self._dependencies = Dependencies(facts, distributions)
         self._installed = self._dependencies.installed
         self._sources = {one.name: Sources(one) for one in distributions}
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Collection, Iterable, Iterator, Sequence
 
-from ...facts import Dependency, Python
+from ...facts import Dependency, Facts
 from ...facts.software import normalised
 from ...queries import imports
-from ...specifiers import name_of
+from ...specifiers import applies, checked, name_of
 from ...tables import breaks
 from ...tables.versions import short
 from .distributions import Distribution
@@ -17,35 +17,35 @@ FOR_AN_EXTRA = re.compile(r"""extra *== *['"]([\w.-]+)""")
 
 
 class Dependencies:
-    def __init__(self, python: Python, distributions: Sequence[Distribution]) -> None:
+    def __init__(self, facts: Facts, distributions: Sequence[Distribution]) -> None:
         self.installed = {one.name: one for one in distributions}
-        self._markers = {"python_version": short(python.version), "python_full_version": python.version}
+        self._markers = {
+            "python_version": short(facts.python.version),
+            "python_full_version": facts.python.version,
+            "platform_system": facts.host.system.title(),
+        }
         self._known: dict[tuple[str, str], list[Dependency]] = {}
 
     def of(self, name: str, extra: str = "") -> list[Dependency]:
         """Its requirements that apply here: the plain ones, or those that this extra adds."""
         if (name, extra) not in self._known:
-            self._known[name, extra] = list(self._read(name, extra))
+            self._known[name, extra] = list(self.among(name, self.installed[name].requirements(), extra))
         return self._known[name, extra]
 
-    def _read(self, name: str, extra: str) -> Iterator[Dependency]:
-        from packaging.requirements import Requirement  # slow to import, and --no-run seldom needs it
-
-        for line in self.installed[name].requirements():
+    def among(self, name: str, lines: Iterable[str], extra: str) -> Iterator[Dependency]:
+        """The same for only some of its lines, since parsing is slow."""
+        for line in lines:
             extras = {normalised(one): one for one in FOR_AN_EXTRA.findall(line)} or {"": ""}
-            if normalised(extra) not in extras:  # most lines are an extra's, and parsing them all is slow
+            if normalised(extra) not in extras:
                 continue
             try:
-                stated = Requirement(line)
-                if stated.marker and not stated.marker.evaluate({**self._markers, "extra": extras[normalised(extra)]}):
-                    continue
-            except (ValueError, KeyError):
+                stated = checked(line)
+            except ValueError:
                 continue
-            wanted = normalised(stated.name)
-            version = self.installed[wanted].version if wanted in self.installed else ""
-            yield Dependency(
-                name, wanted, str(stated.specifier), version, tuple(sorted(stated.extras)), stated.url or ""
-            )
+            if applies(stated.marker, {**self._markers, "extra": extras[normalised(extra)]}):
+                wanted, its_extras = normalised(stated.name), tuple(filter(None, stated.extras.split(",")))
+                version = self.installed[wanted].version if wanted in self.installed else ""
+                yield Dependency(name, wanted, stated.specifier, version, its_extras, stated.address)
 
     def optional(self, name: str, but_for: Collection[str]) -> set[str]:
         """The names that its extras require, but for these extras."""

@@ -18,7 +18,7 @@ MOST_DAMAGED_FILES = 3
 
 def diagnose(facts: Facts, distributions: Sequence[Distribution], tracebacks: Mapping[Run, Sequence[str]]) -> Facts:
     """`tracebacks` has the files that each failed import went through."""
-    dependencies = Dependencies(facts.python, distributions)
+    dependencies = Dependencies(facts, distributions)
     installed = dependencies.installed
     failed = imports.failures(facts)
     records = {one.name: _record(one) for one in distributions} if failed else {}

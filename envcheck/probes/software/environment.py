@@ -47,7 +47,7 @@ def add_software(
         binaries=tuple(binaries),
         needs=tuple(needs),
         libraries=inventory.copies({*LISTED, *unmet}, _bundled_folders(frameworks) + library_folders(toolkits)),
-        packages=describe_packages(distributions, relevant, facts.python, facts.host),
+        packages=describe_packages(distributions, relevant, facts),
         overlaps=find_overlaps(distributions),
     )
 

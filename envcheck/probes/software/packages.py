@@ -7,11 +7,11 @@ import re
 from dataclasses import replace
 from typing import Collection, Iterator, Sequence
 
-from ...facts import Facts, Framework, Host, Overlap, Package, Python
+from ...facts import Facts, Framework, Overlap, Package, Python
 from ...facts.software import CHANNELS, normalised
 from ...tables import breaks, builds, imports, libraries, loading
 from ...tables.frameworks import description
-from ...tables.versions import short
+from .dependencies import FOR_AN_EXTRA, Dependencies
 from .distributions import Distribution
 
 RELEVANT = re.compile(
@@ -22,21 +22,20 @@ MOST_OVERLAPS = 24
 
 
 def describe_packages(
-    distributions: Sequence[Distribution], with_gpu_code: Collection[str], python: Python, host: Host
+    distributions: Sequence[Distribution], with_gpu_code: Collection[str], facts: Facts
 ) -> tuple[Package, ...]:
-    by_name = {distribution.name: distribution for distribution in distributions}
-    markers = _markers(python, host)
+    dependencies, python = Dependencies(facts, distributions), facts.python
     in_tables = {*loading.triton_users(), *breaks.distributions(), *imports.known()}
     return tuple(
         Package(
             name,
             distribution.version,
-            tuple(dict.fromkeys(_pins(distribution, by_name, markers))) if name in with_gpu_code else (),
+            tuple(dict.fromkeys(_pins(dependencies, name))) if name in with_gpu_code else (),
             distribution.from_index,
             by_conda=python.kind == "conda" and distribution.by_conda,
             channel=_channel(distribution, python) if python.kind == "conda" and distribution.by_conda else "",
         )
-        for name, distribution in by_name.items()
+        for name, distribution in dependencies.installed.items()
         if name in with_gpu_code or RELEVANT.match(name) or name in in_tables
     )
 
@@ -51,47 +50,26 @@ def _channel(distribution: Distribution, python: Python) -> str:
     return name if name in CHANNELS or not name else "other"
 
 
-def _markers(python: Python, host: Host) -> dict[str, str]:
-    return {
-        "python_version": short(python.version),
-        "python_full_version": python.version,
-        "platform_system": host.system.title(),
-    }
-
-
 def with_extras(framework: Framework, distributions: Sequence[Distribution], facts: Facts) -> Framework:
     """Adds the extras with which this release installs NVIDIA's libraries. Old releases have none."""
-    by_name = {distribution.name: distribution for distribution in distributions}
     edition = description(framework.name).edition(framework.plugin or framework.distribution)
     if not edition or not edition.extras or not framework.gpu_build:
         return framework
-    own, markers = by_name[edition.distribution], _markers(facts.python, facts.host)
-    offered = re.findall(r"extra *== *['\"]([\w.-]+)", "\n".join(filter(PIN.match, own.requirements())))
+    dependencies = Dependencies(facts, distributions)
+    own = dependencies.installed[edition.distribution]
+    offered = FOR_AN_EXTRA.findall("\n".join(filter(PIN.match, own.requirements())))
     extras = [extra for extra in dict.fromkeys(offered) if normalised(extra) in edition.extras]
-    pins = (pin for extra in extras for pin in _pins(own, by_name, markers, extra))
+    pins = (pin for extra in extras for pin in _pins(dependencies, own.name, extra))
     return replace(framework, extras=tuple(map(normalised, extras)), extra_pins=tuple(dict.fromkeys(pins)))
 
 
-def _pins(
-    distribution: Distribution, by_name: dict[str, Distribution], markers: dict[str, str], extra: str = ""
-) -> Iterator[str]:
-    for line in filter(PIN.match, distribution.requirements()):
-        if extra and extra not in line:
-            continue
-        from packaging.requirements import Requirement  # slow to import, and Paddle 2 has no such line
-
-        try:
-            requirement = Requirement(line)
-            if requirement.marker and not requirement.marker.evaluate({**markers, "extra": extra}):
-                continue
-        except (ValueError, KeyError):
-            continue
-        name = normalised(requirement.name)
-        if name.startswith("nvidia-") or name in ("torch", "jaxlib"):
-            yield f"{name}{requirement.specifier}"
-        elif name in by_name and not extra:  # cuda-toolkit only lists the real packages, under its extras
-            for component in sorted(requirement.extras):
-                yield from _pins(by_name[name], by_name, markers, component)
+def _pins(dependencies: Dependencies, name: str, extra: str = "") -> Iterator[str]:
+    for one in dependencies.among(name, filter(PIN.match, dependencies.installed[name].requirements()), extra):
+        if one.name.startswith("nvidia-") or one.name in ("torch", "jaxlib"):
+            yield one.name + one.specifier
+        elif one.installed and not extra:  # cuda-toolkit only lists the real packages, under its extras
+            for component in one.extras:
+                yield from _pins(dependencies, one.name, component)
 
 
 def find_overlaps(distributions: Sequence[Distribution]) -> tuple[Overlap, ...]:
