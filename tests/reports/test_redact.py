@@ -7,6 +7,7 @@ import pytest
 
 from envcheck.api.judging import rule_variables
 from envcheck.facts import Binary, Event, Facts, Gpu, Host, Library, Log, Package, Python, Quote, Run
+from envcheck.facts.cluster import AllReduce, Cluster, Launch, Node, Offer
 from envcheck.facts.codec import to_json
 from envcheck.probes.machine.host import VARIABLES
 from envcheck.queries.visible import select
@@ -57,6 +58,8 @@ def as_path(path, **host):
         ("https://marta:p@ss@pkg.acme.com:8443/falcon/?sig=1", "https://login-1@host-1:8443/dir-1/?token-1"),
         ("http://marta:a/b@wren/x", "http://login-1@host-1/x"),
         ("https://github.com/marta/okafor", "https://github.com/word-1/word-2"),
+        ("https://github.com/deep-vision/face-model", "https://github.com/word-1/word-2"),
+        ("https://github.com/PaddlePaddle/PaddleOCR", "https://github.com/PaddlePaddle/PaddleOCR"),
         ("https://acme.bj.bcebos.com/x", "https://host-1/x"),
         (
             "Xid (PCI:0000:3b:00): 31, pid=7, name=okafor_fit, Ch 8",
@@ -195,7 +198,7 @@ def test_a_new_field_is_private_by_default():
 
     python = redact(Facts("live", python=Later(prefix="/srv/big falcon (old)"))).python
     assert python.place == f"{python.prefix}/lib" == "/srv/dir-1/lib"
-    assert python.lines == ("--index-url https://login-1@host-1/simple", "word-1==1.0.2")
+    assert python.lines == ("--index-url https://login-1@host-2/simple", "word-1==1.0.2")
     assert not re.sub(r"(word|ip|host)-[0-9]+| ", "", "".join([*python.words, python.peer_host]))
 
 
@@ -302,3 +305,15 @@ def test_visible_devices_select_the_same_cards(value):
     assert [gpu.uuid[:4] for gpu in redacted.gpus] == ["GPU-", "GPU-", "GPU-", "MIG-"]
     assert "8f6d" not in dumped(redacted).lower()
     assert redact(redacted) == redacted
+
+
+def test_a_workers_text_does_not_name_the_other_nodes():
+    failed = Run("torchrun", output="falcon-b:12:12 [0] NCCL WARN cannot connect to [heron]:29500 from gpu01")
+    cluster = Cluster(
+        Launch(master="heron.acme.example", own_address="gpu01"),
+        nodes=(Node("falcon-b", offers=(Offer("NCCL", "NCCL_SOCKET_IFNAME"),)),),
+        all_reduces=(AllReduce(("falcon-b",), {"falcon-b": failed}),),
+    )
+    hidden = redact(Facts("cluster", cluster=cluster))
+    assert not re.search("falcon|heron|acme|gpu01", dumped(hidden))
+    assert hidden.cluster.nodes[0].offers[0].user == "NCCL"

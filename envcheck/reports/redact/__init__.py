@@ -9,7 +9,7 @@ from ...facts import Facts, Run
 from ...tables import gpus
 from .aliases import Aliases
 from .log_text import recognised
-from .paths import hide_path, starts_path
+from .paths import NO_HOST, hide_path, starts_path
 from .uuids import Uuids
 from .vocabulary import is_identifier, is_made_of
 from .walk import Place, rewrite, strings
@@ -25,6 +25,7 @@ OWN_WORDS = {  # envcheck or NVIDIA chose them. Of a mapping, its keys, or the v
     "Gpu": "name uuid",
     "Step": "name",
     "Package": "channel",
+    "Offer": "user",
     "Remark": "kind",
     "Way": "codes",
     "Event": "signature source values break",
@@ -33,7 +34,7 @@ WORKER_TEXT = {"Step": "detail", "Run": "output", "Binary": "detail", "Xid": "li
 VERSIONS = {"version", "installed", "cuda", "cudnn", "loaded", "built", "kernel", "module_kernels"}
 PATHS = {"path", "executable", "prefix", "folder", "home", "shadowing", "searched", "needed_by", "broken", "manifest"}
 CODE = {"setting", "symbol", "operator"}  # names in code
-NAMES_OF = {"user": re.compile(r"(?i)^user$"), "host": re.compile(r"(?i)host|node(?:s|_?list)?$|master")}
+NAMES_OF = {"user": re.compile(r"(?i)^user$"), "host": re.compile(r"(?i)host|node(?:s|_?list)?$|master|own_address")}
 
 PLAIN_NAME = re.compile(r"[\w ()/:.+-]*")
 PATH_VARIABLE = re.compile(r"(?:PATH|HOME|PREFIX|DIR|DIRECTORY|ROOT|PRELOAD|_dir)(?:_V[0-9_]+)?$")
@@ -67,7 +68,11 @@ class _Redactor:
     def __init__(self, facts: Facts) -> None:
         found = strings(facts)
         self.aliases = Aliases((text for _, text in found), fold_case=facts.host.system == "windows")
-        for kind, name in (("user", facts.host.user), ("host", facts.host.hostname)):
+        # A worker's text names the other nodes of a job too.
+        nodes = [
+            ("host", text) for place, text in found if NAMES_OF["host"].search(place.field) and text not in NO_HOST
+        ]
+        for kind, name in dict.fromkeys([("user", facts.host.user), ("host", facts.host.hostname), *nodes]):
             alias = self.aliases.of(kind, name)
             for form in (name, name.rpartition("\\")[2].partition(".")[0]):  # without the domain
                 # A name such as "ubuntu" or "h100" mostly stands for something else.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .aliases import ALIAS, Aliases
-from .vocabulary import EXTENSION, is_identifier, is_public_folder, is_site
+from .vocabulary import EXTENSION, is_identifier, is_public_folder, is_site, listed
 
 SEPARATORS = re.compile(r"([/\\]+)")
 HOMES = re.compile(r"homes?[0-9]{0,2}|users", re.IGNORECASE)
@@ -68,7 +68,8 @@ def hide_word(word: str, aliases: Aliases) -> str:
 def hide_url(url: str, aliases: Aliases) -> str:
     scheme, login, host, port, path, mark, query = URL_PARTS.findall(url)[0]
     if is_site(host):
-        path = re.sub("[^/]+", lambda part: part[0] if is_identifier(part[0]) else hide_word(part[0], aliases), path)
+        is_kept = is_identifier if listed("shared_sites").isdisjoint(host.lower().split(".")) else is_public_folder
+        path = re.sub("[^/]+", lambda part: part[0] if is_kept(part[0]) else hide_word(part[0], aliases), path)
     else:
         path = hide_path(path, aliases)
     login = login and aliases.of("login", login) + "@"
