@@ -30,7 +30,7 @@ def install(facts: Facts, wanted: Sequence[str]) -> Fix:
     """An installer heeds only the packages that its command names, so those that could get hurt are named too."""
     requirements = [parse(text) for text in combined(wanted)]
     names = {requirement.name for requirement in requirements}
-    others = [name for name in dict.fromkeys(_objecting(facts, requirements)) if name not in names]
+    others = _outermost(facts, [name for name in dict.fromkeys(_objecting(facts, requirements)) if name not in names])
     guards = [*_caps(facts, names), *_frameworks(facts, requirements)]
     if facts.listing:  # the installer is given the whole list
         return fix_of(facts, Install(tuple(map(str, requirements))))
@@ -53,6 +53,13 @@ def _objecting(facts: Facts, requirements: Sequence[Requirement]) -> Iterator[st
         for one in facts.dependencies:
             if one.name == requirement.name and one.package not in kept and not allows(one.specifier, newest):
                 yield one.package
+
+
+def _outermost(facts: Facts, names: list[str]) -> list[str]:
+    """One that another of them requires moves with that one. Named, it might have no release that fits."""
+    required = {(one.package, one.name) for one in facts.dependencies if one.package in names}
+    inner = {name for package, name in required if (name, package) not in required}
+    return [name for name in names if name not in inner]
 
 
 def _caps(facts: Facts, names: set[str]) -> Iterator[str]:

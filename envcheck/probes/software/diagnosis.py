@@ -31,6 +31,8 @@ def diagnose(facts: Facts, distributions: Sequence[Distribution], tracebacks: Ma
     rows += [row for run in failed for row in imports.breaks_shown(facts, run)]
     moved = {row.cure.name for row in rows if row.cure} | {one.name for one in unmet}
     limits = [one for name in installed for one in dependencies.of(name) if one.name in moved and one.specifier]
+    limiting = {one.package for one in limits}
+    limits += [one for name in sorted(limiting) for one in dependencies.of(name) if one.name in limiting]
     suspects = dict.fromkeys([*blocked, *(one.package for one in needed), *(one.name for one in needed)])
     suspects.update(dict.fromkeys(name for run in failed for name in (*traced[run], *_providers(run, records))))
     texts = "\n".join([*map(imports.text, failed), *(files[-1] for files in tracebacks.values() if files)])
