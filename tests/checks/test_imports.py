@@ -331,3 +331,40 @@ def test_an_optional_dependency_that_was_left_behind_is_no_application(tmp_path)
     top = module("top", requires=["kernels; extra == 'fast'", *PADDLE])
     facts = machine(top, module("kernels", "import paddle\nraise KeyError")).facts(tmp_path)
     assert (imported(facts), errors(judge(facts))) == (["top"], [])
+
+
+def test_an_optional_modules_failure_is_not_blamed_on_a_harmless_conflict(tmp_path):
+    """Neither through the name of the environment's folder, nor through a requirement on the application itself."""
+    packages = [
+        module("helper"),
+        module("named", requires=["helper>=2", *PADDLE], core="import helper\nfrom named import gone"),
+        module("host", requires=["plugin", "helper>=2", *PADDLE], core="import helper, absent"),
+        module("plugin", requires=["host<1"]),
+    ]
+    facts = machine(*packages).facts(tmp_path / "helper")
+    assert (errors(judge(facts)), imported(facts)) == ([], ["host", "named", "plugin"])
+
+
+def test_the_users_project_is_not_imported_for_a_package_without_code(tmp_path):
+    mine = module("mine", "raise KeyError", requires=PADDLE)
+    own = with_info(mine, "direct_url.json", '{"dir_info": {}}')
+    assert errors(judge(machine(mine, Package("bundle", requires=["mine"]), files=own).facts(tmp_path))) == []
+
+
+def test_an_application_that_was_installed_as_an_egg_is_found_by_its_requirements(tmp_path):
+    info = {"PKG-INFO": "Name: old\nRequires-Dist: paddlepaddle-gpu\n", "top_level.txt": "old"}
+    files = {f"{SITE}/old-1.0.egg-info/{name}": text for name, text in info.items()}
+    error, _ = only_error(machine(files={**files, f"{SITE}/old/__init__.py": "1/0"}).facts(tmp_path))
+    assert error.package == "old"
+
+
+def test_a_cure_does_not_name_a_package_that_moves_with_another(tmp_path):
+    """No release of kernels accepts the old hub, and the release of transformers that does has no need of it."""
+    packages = [
+        module("diffusers", "from huggingface_hub import cached_download", "0.25.0"),
+        module("huggingface_hub", "", "2.9.0"),
+        module("kernels", requires=["huggingface-hub>=1.32"]),
+        Package("transformers", "5.27.1", requires=["huggingface-hub>=2.4", "kernels>=0.19"]),
+    ]
+    error, _ = only_error(machine(*packages).facts(tmp_path))
+    assert error.commands[-1].endswith("install 'huggingface-hub<0.26' transformers")

@@ -19,6 +19,9 @@ from ..software.applications import Importable
 from .execution import FRAMEWORK_WORKER_BYTES, slots
 from .runner import Answer, Runner
 
+MOST_AT_ONCE = 8  # a container or a batch job may use few of the cores that it sees
+SITE_FOLDER = re.compile(r"(?<!\S)\S*-packages[/\\]")
+
 
 class Imported(NamedTuple):
     what: Importable
@@ -28,7 +31,7 @@ class Imported(NamedTuple):
 
 def import_all(runner: Runner, facts: Facts, wanted: Sequence[Importable], modules: Sequence[str]) -> list[Imported]:
     """No GPU is visible, since the kernels and ops are using them meanwhile. `modules` are the user's own."""
-    cores = threading.Semaphore(max(os.cpu_count() or 1, 2))
+    cores = threading.Semaphore(min(max(os.cpu_count() or 1, 2), MOST_AT_ONCE))
     memory = slots(facts, FRAMEWORK_WORKER_BYTES)
 
     def when_there_is_room(row: Importable) -> list[Imported]:
@@ -92,8 +95,10 @@ def _decides(row: Importable, step: Step, files: Sequence[str]) -> bool:
     """Whether a failed step is the application's failure. A module that we chose may be optional, and a page stale."""
     if step.name == "import" or step.status != "error":
         return step.name == "import" or step.name in row.examples
-    folders = {folder for file in files for folder in re.split(r"[/\\]", file)}
-    if any(name in folders or imports.mentions(step.detail, name) for name in row.unmet_names):
+    # The environment's own folder is often named after a package.
+    error = SITE_FOLDER.sub("", step.detail)
+    folders = {folder for file in files for folder in re.split(r"[/\\]", file.rpartition("-packages")[2])}
+    if any(name in folders or imports.mentions(error, name) for name in row.unmet_names):
         return True
     if step.name not in row.examples:
         return False

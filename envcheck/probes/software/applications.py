@@ -131,7 +131,7 @@ class Applications:
     def _importables(self, name: str) -> Iterator[Importable]:
         listed, extension = imports.known().get(name, imports.Listed()), self._extensions.get(name)
         # A distribution without code stands for the one that holds it, as docling does for docling-slim.
-        required = [one.name for one in self._dependencies.of(name) if one.installed]
+        required = [one.name for one in self._dependencies.of(name) if one.installed and not self._is_own(one.name)]
         holders = [name] if self._sources[name].modules else [one for one in required if one.startswith(name)]
         sources = self._sources[(holders or [name])[0]]
         module = listed.module or next(iter(sources.top_modules), extension.module if extension else "")
@@ -149,7 +149,8 @@ class Applications:
         """A requirement is also unmet where something below it is."""
         below = list(self._dependencies.below([row.package]))
         own = [one for one in below if one.package in (row.package, sources.distribution.name)]
-        unmet = [one for one in below if self._dependencies.is_unmet(one)]
+        # A plug-in may ask for another release of the application itself, which every traceback would then name.
+        unmet = [one for one in below if self._dependencies.is_unmet(one) and one.name != row.package]
         users: list[str] = []
         for dependency in sorted(own, key=lambda one: one not in unmet) if unmet else ():
             if dependency in unmet or self._reach([dependency.name]) & {one.package for one in unmet} - {row.package}:

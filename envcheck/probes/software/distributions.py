@@ -34,8 +34,12 @@ class Distribution(NamedTuple):
     def from_index(self) -> bool:
         return self.info.endswith(".dist-info") and not self.by_conda and not self.metadata("direct_url.json")
 
+    def page(self) -> str:
+        """Its headers, and then its README."""
+        return self.metadata("METADATA") or self.metadata("PKG-INFO")
+
     def requirements(self) -> list[str]:
-        headers = self.metadata("METADATA").partition("\n\n")[0]
+        headers = self.page().partition("\n\n")[0]
         return re.findall(r"^Requires-Dist: *(.*\S)", headers, re.MULTILINE)
 
 

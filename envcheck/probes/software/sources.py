@@ -58,9 +58,8 @@ class Sources:
 
     def usage(self) -> Iterator[str]:
         """The imports of its own modules in the examples of its page. The top module is often lazy, or empty."""
-        page = self.distribution.metadata("METADATA") or self.distribution.metadata("PKG-INFO")
         pattern = r"^[ \t>|]*(?:from ([\w.]+) import +([\w, ]*)|import ([\w.]+))"
-        for module, listed, plain in re.findall(pattern, page, re.MULTILINE | re.ASCII):
+        for module, listed, plain in re.findall(pattern, self.distribution.page(), re.MULTILINE | re.ASCII):
             names = [name for name in map(str.strip, re.sub(r" as \w+", "", listed).split(",")) if name.isidentifier()]
             if (module or plain) in self.modules:
                 yield f"from {module} import {', '.join(names)}" if names else f"import {module or plain}"
