@@ -88,11 +88,12 @@ def _draft(facts: Facts, run: Run, cause: Cause | None, others: list[str]) -> Dr
     raised = run.failure.detail if run.failure and run.failure.status == "error" else ""
     read = finding_in(raised or imports.text(run), facts)
     by_hand = Manual(f'{shell.python(facts)} -c "{_statement(run)}"')
+    has_cure = read and not all(isinstance(action, Manual) for action in read.actions)
     return FAILED.found(
         run.package,
         package=run.package,
         cause=read.cause if read else "",
-        fix=Fix(read.fix, *read.actions or [by_hand]) if read else by_hand,
+        fix=Fix(read.fix, *read.actions, None if has_cure else by_hand) if read else by_hand,
         evidence=evidence,
         explained_by=[*known, *FOUND_IN_FILES.get(read.cause if read else "", ())],
         title=title,
