@@ -78,10 +78,10 @@ class Applications:
     def _is_own(self, name: str) -> bool:
         """An editable install or the user's project. A custom op or a toolkit built from a clone is neither."""
         distribution = self._installed[name]
-        origin = distribution.metadata("direct_url.json")
         in_source_folder = distribution.info.endswith(".egg-info") and "-packages" not in distribution.info
-        is_editable = in_source_folder or re.search(r'"editable": ?true', origin) is not None
-        return is_editable or ('"dir_info"' in origin and name not in self._extensions and name not in imports.known())
+        from_folder = '"dir_info"' in distribution.metadata("direct_url.json")
+        is_project = from_folder and name not in self._extensions and name not in imports.known()
+        return in_source_folder or distribution.is_editable or is_project
 
     def _users_of(self, frameworks: Collection[str]) -> set[str]:
         """The distributions that use one of these frameworks directly."""
@@ -208,7 +208,7 @@ def _was_requested(distribution: Distribution) -> bool:
 
 def _extension(distribution: Distribution, python: Interpreter) -> Iterator[Importable]:
     """The top-level package of its first file that links a framework."""
-    site = distribution.info if distribution.info.endswith(".egg") else os.path.dirname(distribution.info)
+    site = distribution.site
     for path in distribution.files:
         links = python.files.read_links(path) if path.startswith(site) else None
         framework = imports.framework_linked(tuple(links.needed)) if links else ""

@@ -46,13 +46,12 @@ def diagnose(facts: Facts, distributions: Sequence[Distribution], tracebacks: Ma
 
 def _record(distribution: Distribution) -> dict[str, str]:
     """Its code files, each with the size that it was installed with."""
-    site = os.path.dirname(distribution.info)
     try:
         rows = [row for row in csv.reader(distribution.metadata("RECORD").splitlines()) if len(row) == 3]
     except csv.Error:
         return {}
     code = (row for row in rows if (row[0].endswith(".py") or is_native(row[0])) and not row[0].startswith(".."))
-    return {os.path.join(site, *name.split("/")): size for name, _, size in code}
+    return {os.path.join(distribution.site, *name.split("/")): size for name, _, size in code}
 
 
 def _owners(run: Run, files: Sequence[str], records: Mapping[str, Mapping[str, str]]) -> tuple[str, ...]:
@@ -79,7 +78,7 @@ def _damage(suspects: Iterable[Distribution], records: Mapping[str, Mapping[str,
         ]
         # Where two distributions install one file, it is whole if it is either's.
         bad = [path for path in changed if all(record.get(path) != str(sizes[path]) for record in records.values())]
-        named = [path for path in bad if _is_named(path, os.path.dirname(one.info), texts)]
+        named = [path for path in bad if _is_named(path, one.site, texts)]
         if bad:
             yield Damage(one.name, one.version, tuple((named or bad)[:MOST_DAMAGED_FILES]), named=bool(named))
 

@@ -27,6 +27,15 @@ class Distribution(NamedTuple):
         return self.root.read_text(os.path.join(self.info, name))
 
     @property
+    def site(self) -> str:
+        """The folder that holds its modules."""
+        return self.info if self.info.endswith(".egg") else os.path.dirname(self.info)
+
+    @property
+    def is_editable(self) -> bool:
+        return re.search(r'"editable": ?true', self.metadata("direct_url.json")) is not None
+
+    @property
     def by_conda(self) -> bool:
         return self.metadata("INSTALLER").startswith("conda")
 
@@ -58,8 +67,7 @@ def listed_in(files: Files, folder: str) -> list[Distribution]:
 
 def _share_intact(distribution: Distribution) -> float:
     rows = PYTHON_ROW.findall(distribution.metadata("RECORD"))[:COMPARED_FILES]
-    folder = os.path.dirname(distribution.info)
-    intact = sum(distribution.root.size_of(os.path.join(folder, name)) == int(size) for name, size in rows)
+    intact = sum(distribution.root.size_of(os.path.join(distribution.site, name)) == int(size) for name, size in rows)
     return intact / len(rows) if rows else 0
 
 
@@ -73,7 +81,7 @@ def _with_files(distribution: Distribution) -> Distribution:
 
 def _with_sources(distribution: Distribution, path: Sequence[str]) -> Distribution:
     """An editable install lists none of its files, which lie in its source folder."""
-    if distribution.files or not re.search(r'"editable": ?true', distribution.metadata("direct_url.json")):
+    if distribution.files or not distribution.is_editable:
         return distribution
     listings = (_of_egg(distribution.root, folder, distribution.info) for folder in path)
     return distribution._replace(files={file: size for listing in listings for file, size in listing.items()})

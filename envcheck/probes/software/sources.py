@@ -25,7 +25,7 @@ NOT_LIBRARY = re.compile(
 class Sources:
     def __init__(self, distribution: Distribution) -> None:
         self.distribution, self._files = distribution, distribution.root
-        self._site = distribution.info if distribution.info.endswith(".egg") else os.path.dirname(distribution.info)
+        self._site = distribution.site
 
     @cached_property
     def modules(self) -> dict[str, str]:
