@@ -33,7 +33,7 @@ class Aliases:
         self._own_names: dict[str, str] = {}
 
     def add_own_name(self, name: str, alias: str) -> None:
-        """This machine's user, or a host of its job. It has this alias in any case of letters, even if it looks harmless."""
+        """The user or a host. It has this alias in any case of letters, even if it looks harmless."""
         if name and not ALIAS.fullmatch(name):
             self._own_names.setdefault(name.lower(), alias)
 
