@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from envcheck.tables import gpus
+from envcheck.knowledge import gpus
 from tests.stacks import CACHE, fetch
 
 from .environments import Environment

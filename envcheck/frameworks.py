@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, Callable, NamedTuple
 
 from .facts import Framework, Gpu
-from .tables import gpus, libraries
-from .tables.frameworks import description
-from .tables.versions import major
+from .knowledge import gpus, libraries
+from .knowledge.frameworks import description
+from .knowledge.versions import major
 
 FORMATS = ("fp16", "bf16")
 

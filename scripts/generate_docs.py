@@ -11,13 +11,13 @@ from typing import Dict, Iterable, List, Sequence, Tuple
 REPOSITORY = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(REPOSITORY))
 
+from envcheck.analysis import architectures  # noqa: E402
 from envcheck.facts import Gpu  # noqa: E402
 from envcheck.fixes import choose  # noqa: E402
+from envcheck.knowledge import breaks, gpus, load  # noqa: E402
+from envcheck.knowledge.builds import FRAMEWORKS, Build, all_builds, title  # noqa: E402
 from envcheck.output import rule_book  # noqa: E402
-from envcheck.queries import architectures  # noqa: E402
 from envcheck.rules import all_rules  # noqa: E402
-from envcheck.tables import breaks, gpus, load  # noqa: E402
-from envcheck.tables.builds import FRAMEWORKS, Build, all_builds, title  # noqa: E402
 
 NOTICE = "<!-- Written by scripts/generate_docs.py. -->"
 CARDS = ("3.7", "5.2", "6.0", "6.1", "7.0", "7.5", "8.0", "8.6", "8.9", "9.0", "10.0", "12.0")

@@ -24,12 +24,12 @@ from packaging.specifiers import SpecifierSet  # noqa: E402
 from packaging.utils import canonicalize_name  # noqa: E402
 from packaging.version import Version  # noqa: E402
 
+from envcheck.analysis import architectures, gpu_code  # noqa: E402
 from envcheck.binaries import Links  # noqa: E402
 from envcheck.facts import Binary  # noqa: E402
+from envcheck.knowledge import frameworks, libraries  # noqa: E402
+from envcheck.knowledge.versions import parts, short  # noqa: E402
 from envcheck.probes.software.frameworks import describe  # noqa: E402
-from envcheck.queries import architectures, support  # noqa: E402
-from envcheck.tables import frameworks, libraries  # noqa: E402
-from envcheck.tables.versions import parts, short  # noqa: E402
 
 Row = Dict[str, Any]
 TABLES = REPOSITORY / "matrix" / "builds"
@@ -166,7 +166,7 @@ def from_files(table: str, wanted: Row, listed: index.Wheel) -> Row:
     if "variant_in_name" in wanted:
         return {"variants": variants_of(with_code, wanted["variant_in_name"])}
     row = links_of([links for _, links in files.values() if links], names)
-    main = max(with_code, key=support.weight, default=None)
+    main = max(with_code, key=gpu_code.weight, default=None)
     row.update(code_of(main) if main else {})
     linked = {libraries.family_of(name): libraries.suffix_of(name) for name in row["links"].split()}
     row["cuda"] = (main.toolkit if main else "") or linked.get("cudart", "")

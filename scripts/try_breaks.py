@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from envcheck.tables import breaks, load
+from envcheck.knowledge import breaks, load
 
 OFFLINE = {"HF_HUB_OFFLINE": "1", "NO_ALBUMENTATIONS_UPDATE": "1", "PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK": "True"}
 

@@ -12,24 +12,24 @@ MAY_IMPORT = {
     "facts": set(),
     "findings": {"facts"},
     "result": {"facts", "findings"},
-    "tables": {"facts"},
-    "frameworks": {"facts", "tables"},
-    "queries": {"facts", "tables"},
+    "knowledge": {"facts"},
+    "frameworks": {"facts", "knowledge"},
+    "analysis": {"facts", "knowledge"},
     "binaries": {"facts"},
-    "probes": {"requirements", "facts", "frameworks", "binaries", "tables", "queries"},
-    "logs": {"facts", "tables"},
-    "requirements": {"facts", "tables", "queries"},
-    "fixes": {"facts", "requirements", "frameworks", "findings", "tables", "queries"},
-    "rules": {"facts", "frameworks", "findings", "result", "tables", "queries", "fixes", "logs"},
-    "output": {"facts", "frameworks", "findings", "result", "tables", "queries"},
-    "reports": {"facts", "findings", "result", "tables", "queries", "output", "logs"},
-    "api": {"requirements", "queries", "tables", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
-    "cluster": {"facts", "findings", "result", "tables", "queries", "probes", "reports"},
+    "probes": {"requirements", "facts", "frameworks", "binaries", "knowledge", "analysis"},
+    "logs": {"facts", "knowledge"},
+    "requirements": {"facts", "knowledge", "analysis"},
+    "fixes": {"facts", "requirements", "frameworks", "findings", "knowledge", "analysis"},
+    "rules": {"facts", "frameworks", "findings", "result", "knowledge", "analysis", "fixes", "logs"},
+    "output": {"facts", "frameworks", "findings", "result", "knowledge", "analysis"},
+    "reports": {"facts", "findings", "result", "knowledge", "analysis", "output", "logs"},
+    "api": {"requirements", "analysis", "knowledge", "fixes", "facts", "findings", "result", "probes", "logs", "rules"},
+    "cluster": {"facts", "findings", "result", "knowledge", "analysis", "probes", "reports"},
     "cli": {
         "cluster",
-        "queries",
+        "analysis",
         "logs",
-        "tables",
+        "knowledge",
         "api",
         "fixes",
         "facts",
@@ -64,7 +64,7 @@ def test_imports_run_one_way():
     assert wrong == {}
 
 
-@pytest.mark.parametrize("layer", ["rules", "fixes", "frameworks", "queries", "tables"])
+@pytest.mark.parametrize("layer", ["rules", "fixes", "frameworks", "analysis", "knowledge"])
 def test_judging_never_touches_the_machine(layer):
     for path in [*(PACKAGE / layer).rglob("*.py"), *PACKAGE.glob(f"{layer}.py")]:
         nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))

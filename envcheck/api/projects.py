@@ -6,16 +6,16 @@ import os
 from dataclasses import replace
 from typing import Callable, NamedTuple, Sequence
 
+from ..analysis import listed
 from ..errors import InputError
 from ..facts import Facts, Listing, Python, Remark, Way
 from ..findings import ERROR
 from ..fixes import predict
-from ..queries import listed
+from ..knowledge import wheels
+from ..knowledge.versions import short
 from ..requirements.entries import Chosen, Target
 from ..requirements.files import read_files, stated_python
 from ..requirements.ways import Installation, installations, nearest_python
-from ..tables import wheels
-from ..tables.versions import short
 from .judging import Judging
 
 BEST_FIRST = ("pass", "unknown", "fail")

@@ -14,13 +14,13 @@ from ..fixes import recommend as sets
 from ..fixes.actions import Expose, Install, InstallBuild, InstallDriver
 from ..fixes.recommend import Set, Wish
 from ..fixes.steps import commands_of, merge
+from ..knowledge import builds, wheels
+from ..knowledge.builds import Build
+from ..knowledge.frameworks import description
+from ..knowledge.versions import major, parts, short
 from ..result import Recommendation
 from ..rules import judge, weighed_drafts
 from ..specifiers import name_of
-from ..tables import builds, wheels
-from ..tables.builds import Build
-from ..tables.frameworks import description
-from ..tables.versions import major, parts, short
 from ..text import SEMICOLON, Text, Words, joined, listed, say, sentences
 
 MOST_PASSED_OVER = 12

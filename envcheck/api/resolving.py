@@ -6,13 +6,13 @@ import re
 from dataclasses import replace
 from typing import Any, Mapping, NamedTuple
 
+from ..analysis import listed
 from ..facts import Facts, Listed, Listing, Remark
 from ..fixes import predict
-from ..queries import listed
+from ..knowledge import projects, wheels
+from ..knowledge.versions import major, short
 from ..requirements.resolver import NoSolution, NotAsked, resolved
 from ..specifiers import allows
-from ..tables import projects, wheels
-from ..tables.versions import major, short
 from .judging import Judging
 
 MOST_BUILDS = 4

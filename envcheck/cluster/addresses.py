@@ -12,8 +12,8 @@ import sys
 from typing import Any, Iterator, Mapping, Sequence
 
 from ..facts.cluster import Address, Launch, Offer
+from ..knowledge.versions import older
 from ..probes.files import LOCAL, Files
-from ..tables.versions import older
 from .wire import addresses_of
 
 # The only variables that leave the node.

@@ -8,9 +8,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Mapping, Sequence
 
+from ..analysis import cluster
 from ..errors import InputError
 from ..facts.cluster import Launch, Node, Rank
-from ..queries import cluster
 from .member import MEETING, ports
 from .wire import BROKEN, SMALL, Connection, Deadline, Hello, Key, Listener, Reply, Request, Target, within
 

@@ -6,8 +6,8 @@ import asyncio
 from dataclasses import replace
 from typing import Sequence
 
+from ..analysis import cluster
 from ..facts.cluster import AllReduce
-from ..queries import cluster
 from .coordinator import Coordinator, Peer
 from .node import not_run
 from .trials import RETRY_SECONDS, target_of

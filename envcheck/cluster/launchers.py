@@ -7,9 +7,9 @@ import re
 from dataclasses import replace
 from typing import Mapping, NamedTuple, Sequence
 
+from ..analysis.cluster import MOST_RANKS
 from ..errors import InputError
 from ..facts.cluster import Launch
-from ..queries.cluster import MOST_RANKS
 from .addresses import paddle_address
 
 DEFAULT_PORT, C10D_PORT, PADDLE_PORT = 29500, 29400, 6070

@@ -9,11 +9,11 @@ import time
 from dataclasses import replace
 from typing import Awaitable, Callable
 
+from ..analysis import peers
+from ..analysis.cluster import OUT_OF_TIME
 from ..facts import Run, Step
 from ..facts.cluster import Launch, Rank
 from ..probes.running.processes import Children
-from ..queries import peers
-from ..queries.cluster import OUT_OF_TIME
 from . import wire
 from .node import ThisNode, not_run
 from .wire import BROKEN, FAILURES, Connection, Deadline, Failed, Hello, Key, Listener, Reply, Request, Target, within

@@ -9,6 +9,8 @@ import socket
 from dataclasses import dataclass, replace
 from typing import Callable
 
+from ..analysis import gpu_state, peers
+from ..analysis.cluster import usable_rdma
 from ..facts import Binary, Facts, Gpu, Run, Step
 from ..facts.cluster import Launch, Node
 from ..probes.collect import collect
@@ -17,8 +19,6 @@ from ..probes.options import Options
 from ..probes.running import all_reduce
 from ..probes.running.processes import Children
 from ..probes.running.runner import Runner
-from ..queries import peers, states
-from ..queries.cluster import usable_rdma
 from ..reports.diff_fields import traits
 from ..reports.redact import redact
 from ..result import Result
@@ -80,7 +80,7 @@ class ThisNode:
         return self.node
 
     def _idle_gpus(self) -> list[Gpu]:
-        return [gpu for gpu in self.facts.visible_gpus if not gpu.mig and not states.in_use(self.facts, gpu)]
+        return [gpu for gpu in self.facts.visible_gpus if not gpu.mig and not gpu_state.in_use(self.facts, gpu)]
 
     def own_check(self) -> Reply:
         if self.check is None:

@@ -7,9 +7,9 @@ import re
 import resource
 from typing import Iterator, Mapping
 
+from ..analysis.cluster import is_rdma_off
 from ..facts.cluster import RdmaPort
 from ..probes.files import LOCAL, Files
-from ..queries.cluster import is_rdma_off
 from .addresses import admits, mtu_of
 
 DEVICES = "/sys/class/infiniband"

@@ -6,10 +6,10 @@ import asyncio
 from dataclasses import dataclass, replace
 from typing import Callable, Sequence
 
+from ..analysis import cluster
 from ..facts import Facts, Host
 from ..facts.cluster import Cluster, Launch
 from ..findings import EXIT_STATUS
-from ..queries import cluster
 from .addresses import free_port_after, is_local
 from .coordinator import Coordinator
 from .deep import all_reduces

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import starmap
 from typing import Iterable, Iterator, Sequence
 
+from ..analysis.cluster import ALL_PAIRS_UP_TO
 from ..facts.cluster import Launch, Node, Trial
-from ..queries.cluster import ALL_PAIRS_UP_TO
 from .coordinator import FAIR_SECONDS, Coordinator, Peer
 from .wire import FAILURES, Request, Target
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from ..facts import Facts, Library, Listing
 from ..facts.software import file_name
 from ..findings import Action, Manual
+from ..knowledge import cuda, gpus, libraries
+from ..knowledge.builds import Build
+from ..knowledge.versions import major, parts
 from ..specifiers import allows
-from ..tables import cuda, gpus, libraries
-from ..tables.builds import Build
-from ..tables.versions import major, parts
 from ..text import Text, Words, joined, listed, sentences
 from . import activation, shell, startup
 

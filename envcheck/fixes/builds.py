@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Sequence
 
+from ..analysis import gpu_code, listed, pins
 from ..facts import Facts, Package, Python
 from ..findings import Fix, Manual
-from ..queries import listed, pins, support
-from ..tables import builds, wheels
-from ..tables.builds import Build
-from ..tables.frameworks import description
-from ..tables.versions import short
+from ..knowledge import builds, wheels
+from ..knowledge.builds import Build
+from ..knowledge.frameworks import description
+from ..knowledge.versions import short
 from ..text import SEMICOLON, Text, Words, joined, sentences
 from . import choose, companions, conda_builds, extras, predict, shell
 from .actions import PLANNED, InstallBuild, UsePython
@@ -190,7 +190,7 @@ def _with_extra(facts: Facts, install: InstallBuild, build: Build) -> InstallBui
 def torch_for_cpu(facts: Facts) -> InstallBuild | None:
     """The same release without NVIDIA's libraries. None if a package needs it on the GPU, or it is conda's."""
     torch = facts.framework("torch")
-    users = [name for name in support.gpu_packages(facts) if pins.on_torch(facts, name) is not None]
+    users = [name for name in gpu_code.gpu_packages(facts) if pins.on_torch(facts, name) is not None]
     cpu = description("torch").table["cpu_builds"]
     if not torch or conda_builds.is_from_conda(facts, "torch") or set(users) - set(cpu["packages"]):
         return None

@@ -6,13 +6,13 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, Iterator, NamedTuple, Sequence
 
+from ..analysis import architectures, driver_needs, listed, pins
 from ..facts import Facts, Framework, Gpu, Package
-from ..queries import architectures, demands, listed, pins
+from ..knowledge import breaks, builds, cuda, gpus, libraries, wheels
+from ..knowledge.builds import Build
+from ..knowledge.frameworks import description
+from ..knowledge.versions import older, parts, short
 from ..specifiers import allows, name_of
-from ..tables import breaks, builds, cuda, gpus, libraries, wheels
-from ..tables.builds import Build
-from ..tables.frameworks import description
-from ..tables.versions import older, parts, short
 from . import companions, conda_builds
 from .companions import Moves
 
@@ -209,7 +209,7 @@ def _serves_by_jit(build: Build, gpu: Gpu) -> bool:
 def driver_for(build: Build, facts: Facts) -> str:
     system = cuda.driver_numbering(facts)
     own = [cuda.paired_driver(build.advised_cuda, system), cuda.driver_floor(build.cuda, system)]
-    return max([*own, *(demands.for_card(gpu, system).driver for gpu in facts.kinds_of_gpu)], key=parts)
+    return max([*own, *(driver_needs.for_card(gpu, system).driver for gpu in facts.kinds_of_gpu)], key=parts)
 
 
 def last_drivers(facts: Facts) -> list[str]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Collection, Iterator, NamedTuple, Sequence
 
+from ..analysis import architectures, driver_needs, editions, gpu_code, imports, pins
 from ..facts import Facts, Framework, Package
-from ..queries import architectures, demands, editions, imports, pins, support
+from ..knowledge import breaks, builds, libraries, loading, wheels
+from ..knowledge.builds import Build
+from ..knowledge.frameworks import description
+from ..knowledge.versions import major, older, short
 from ..specifiers import allows, parse, pin
-from ..tables import breaks, builds, libraries, loading, wheels
-from ..tables.builds import Build
-from ..tables.frameworks import description
-from ..tables.versions import major, older, short
 
 
 class Moves(NamedTuple):
@@ -48,8 +48,8 @@ def _can_stay(facts: Facts, package: Package, release: Build | None, build: Buil
         return False
     if not is_application(package.name, build.framework):
         return True
-    cuda = release.cuda if release and facts.listing else demands.built_with(facts).get(package.name, "")
-    is_served = all(support.service(facts, package.name, gpu).kind != "none" for gpu in facts.visible_gpus)
+    cuda = release.cuda if release and facts.listing else driver_needs.built_with(facts).get(package.name, "")
+    is_served = all(gpu_code.service(facts, package.name, gpu).kind != "none" for gpu in facts.visible_gpus)
     return is_served and major(cuda) in (0, major(build.cuda))
 
 

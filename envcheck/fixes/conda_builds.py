@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..facts import Facts
-from ..tables import builds, gpus
-from ..tables.builds import Build
-from ..tables.frameworks import description
-from ..tables.versions import major, older, parts, short
+from ..knowledge import builds, gpus
+from ..knowledge.builds import Build
+from ..knowledge.frameworks import description
+from ..knowledge.versions import major, older, parts, short
 from ..text import Text, sentences
 from .actions import InstallBuild
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterator, Sequence
 
+from ..analysis import architectures, listed
+from ..analysis.listed import Match
 from ..facts import Binary, CodeGroup, Facts, Framework, Library, Listed, Need, Package
 from ..frameworks import reader
-from ..queries import architectures, listed
-from ..queries.listed import Match
-from ..tables import libraries, loading, wheels
-from ..tables.builds import Build
-from ..tables.frameworks import description
-from ..tables.versions import short
+from ..knowledge import libraries, loading, wheels
+from ..knowledge.builds import Build
+from ..knowledge.frameworks import description
+from ..knowledge.versions import short
 from . import shell
 from .companions import has_code
 

@@ -8,8 +8,8 @@ from typing import Sequence
 
 from ..facts import Copy, Facts
 from ..findings import Action, Fix, Manual
+from ..knowledge import wheels
 from ..specifiers import allows, parse
-from ..tables import wheels
 from ..text import Text
 from . import shell
 from .actions import AddStartupLine, Install, InstallBuild, SetInShell

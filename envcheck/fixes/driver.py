@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from ..analysis import driver_needs
 from ..facts import Facts
 from ..findings import Fix
-from ..queries import demands
-from ..tables import cuda, gpus
-from ..tables.versions import parts
+from ..knowledge import cuda, gpus
+from ..knowledge.versions import parts
 from ..text import Text
 from .actions import InstallDriver
 from .steps import fix_of
@@ -33,10 +33,10 @@ def driver_from(facts: Facts, lowest: str) -> Fix:
     limits += [(gpus.last_driver_for(card.device_id), f"PCI {card.pci}") for card in facts.hardware.cards or ()]
     last, oldest = min((limit for limit in limits if limit[0]), key=lambda limit: limit[0], default=("", ""))
     numbering = cuda.driver_numbering(facts)
-    needed = max([lowest, *(demands.for_card(gpu, numbering).driver for gpu in facts.visible_gpus)], key=parts)
+    needed = max([lowest, *(driver_needs.for_card(gpu, numbering).driver for gpu in facts.visible_gpus)], key=parts)
     if cuda.past_branch(needed, last):
         return Fix(NO_ONE_DRIVER(gpu=oldest, last=last, lowest=needed))
     if facts.saw("environment"):  # one reboot should do for all that is installed, not only for this finding
-        needed = max(needed, demands.lowest_driver(facts), key=parts)
+        needed = max(needed, driver_needs.lowest_driver(facts), key=parts)
     advised = "" if lowest else cuda.advised_branch()
     return fix_of(facts, InstallDriver(max(advised, needed, key=parts), last, oldest))

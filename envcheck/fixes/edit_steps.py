@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Callable, Iterator, NamedTuple, Sequence
 
+from ..analysis import listed
 from ..facts import Declared, Facts, Index, Listed, Listing, Project, Source
 from ..facts.software import file_name
 from ..findings import Draft
-from ..queries import listed
+from ..knowledge import builds
 from ..specifiers import Requirement, name_of
-from ..tables import builds
 from ..text import Text, Words, sentences
 from . import edits, managers, shell
 from .actions import Install, InstallBuild

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterable, Iterator
 
+from ..analysis import listed, pins
 from ..facts import Facts, Index, Listed, Listing
-from ..queries import listed, pins
+from ..knowledge import builds, libraries, wheels
+from ..knowledge.builds import Build
+from ..knowledge.frameworks import description
 from ..specifiers import Requirement, allows, name_of, parse, pin
-from ..tables import builds, libraries, wheels
-from ..tables.builds import Build
-from ..tables.frameworks import description
 from .actions import Install, InstallBuild
 
 UNRESOLVED = "requirements-do-not-resolve"  # what a resolver said of the list before the change

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Iterable
 
+from ..analysis import pins
 from ..facts import Facts, Framework
-from ..queries import pins
+from ..knowledge import builds, cuda, libraries
+from ..knowledge.frameworks import description
+from ..knowledge.versions import major, older
 from ..specifiers import Requirement, allows, parse
-from ..tables import builds, cuda, libraries
-from ..tables.frameworks import description
-from ..tables.versions import major, older
 from ..text import Text
 from .actions import PLANNED, Install
 from .managers.pip import is_condas

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Callable, Collection, Iterable, Sequence
 
+from ..analysis import listed, pins
 from ..facts import Facts, Library, Need, Package
 from ..facts.software import UNSEEN
-from ..queries import listed, pins
+from ..knowledge import libraries, loading
+from ..knowledge.versions import major
 from ..specifiers import Requirement
-from ..tables import libraries, loading
-from ..tables.versions import major
 from . import contents, shell
 from .actions import Expose
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
+from ..analysis import imports
 from ..facts import Facts
 from ..findings import Fix
-from ..queries import imports
+from ..knowledge import breaks, builds, loading, wheels
+from ..knowledge.frameworks import description
+from ..knowledge.versions import older, short
 from ..specifiers import Requirement, allows, combined, parse
-from ..tables import breaks, builds, loading, wheels
-from ..tables.frameworks import description
-from ..tables.versions import older, short
 from ..text import Text, joined
 from . import choose, companions
 from .actions import AddStartupLine, Install

@@ -9,14 +9,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Collection, Iterable, Iterator, Sequence
 
+from ..analysis import listed
+from ..analysis.listed import Match
 from ..facts import Binary, Driver, Facts, Framework, Listed, Listing, Need, Overlap, Package
 from ..findings import Action
-from ..queries import listed
-from ..queries.listed import Match
+from ..knowledge import breaks, libraries, loading, wheels
+from ..knowledge.builds import Build
+from ..knowledge.frameworks import description
 from ..specifiers import allows, name_of, parse, pin
-from ..tables import breaks, libraries, loading, wheels
-from ..tables.builds import Build
-from ..tables.frameworks import description
 from . import contents, copies, edits, linking
 from .actions import (
     PLANNED,

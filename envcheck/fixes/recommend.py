@@ -7,16 +7,16 @@ from dataclasses import replace
 from itertools import combinations, islice, product
 from typing import Callable, Iterator, NamedTuple, Sequence
 
+from ..analysis import pins
 from ..errors import InputError
 from ..facts import Facts, Package
 from ..facts.software import normalised
 from ..findings import ERROR, NOTE, Action, Draft
-from ..queries import pins
+from ..knowledge import builds, wheels
+from ..knowledge.builds import Build
+from ..knowledge.frameworks import description
+from ..knowledge.versions import major, short
 from ..specifiers import allows, checked, name_of
-from ..tables import builds, wheels
-from ..tables.builds import Build
-from ..tables.frameworks import description
-from ..tables.versions import major, short
 from . import builds as fixes
 from . import choose, companions, predict
 from .actions import Install, InstallBuild

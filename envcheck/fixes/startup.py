@@ -7,7 +7,7 @@ from typing import Sequence
 
 from ..facts import Facts, Library
 from ..facts.software import STARTUP, file_name
-from ..tables import imports, libraries
+from ..knowledge import imports, libraries
 from . import shell
 
 # It runs on Python 2.7 too. The second round is for files that need a later one. The line on PATH is for Windows.

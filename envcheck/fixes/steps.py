@@ -9,7 +9,7 @@ from typing import Callable, Iterator, NamedTuple, Sequence
 
 from ..facts import Facts
 from ..findings import Action, Fix, Manual
-from ..tables.versions import parts
+from ..knowledge.versions import parts
 from ..text import Text, Words, joined, listed, sentences
 from . import edit_steps, managers
 from .actions import INSTALL, Expose, Install, InstallBuild, InstallDriver, InstallSystemPackage, UsePython

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Sequence
 
+from ..analysis import driver_needs, pins
 from ..facts import Facts, Framework, Library, Need
 from ..facts.software import file_name
 from ..findings import Action, Fix
-from ..queries import demands, pins
+from ..knowledge import builds, libraries, loading, wheels
+from ..knowledge.frameworks import description
+from ..knowledge.versions import differ, major, older, short
 from ..specifiers import allows, parse
-from ..tables import builds, libraries, loading, wheels
-from ..tables.frameworks import description
-from ..tables.versions import differ, major, older, short
 from ..text import Text, Words
 from . import extras, shell
 from .actions import SYSTEM_INSTALLERS, Expose, Install, InstallSystemPackage, SetVariable
@@ -187,7 +187,7 @@ def _of_family(facts: Facts, package: str, family: str) -> list[Need]:
 
 def _cuda_for(facts: Facts, need: Need) -> str:
     named = libraries.cuda_of(need.names[-1]) if need.names and not facts.framework(need.package) else ""
-    return named or demands.built_with(facts).get(need.package, "")
+    return named or driver_needs.built_with(facts).get(need.package, "")
 
 
 def _opens_bare_name(facts: Facts, need: Need) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections import deque
 
 from ..facts import Event, Quote
-from ..tables import messages
+from ..knowledge import messages
 from .passage import Passage
 
 KEPT = 6  # the last ones: they ended the program

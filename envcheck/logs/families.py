@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Iterator, NamedTuple
 
 from ..facts import Event
-from ..tables import messages
+from ..knowledge import messages
 from .passage import Passage
 
 ROWS = 300  # failing rows that are looked at: the last ones

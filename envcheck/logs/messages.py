@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import Iterable, Iterator
 
 from ..facts import Event
-from ..tables import messages
+from ..knowledge import messages
 from .harmless import notice
 from .passage import Passage
 from .patterns import Match, Pattern

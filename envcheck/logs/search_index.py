@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Iterator
 
-from ..tables import breaks, messages, statuses
+from ..knowledge import breaks, messages, statuses
 from .patterns import Index, Pattern
 
 # "out of memory" or "Unknown Error" could be anyone's words. They count only after those of the library.

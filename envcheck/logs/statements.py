@@ -11,7 +11,7 @@ from string import Template
 from typing import Iterator
 
 from ..facts import Event
-from ..tables import breaks, gpus, load, messages
+from ..knowledge import breaks, gpus, load, messages
 from .passage import Passage
 
 VARIANTS = 16  # different statements kept of one form

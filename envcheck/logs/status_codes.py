@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..facts import Event, Log
-from ..tables import statuses
+from ..knowledge import statuses
 
 NUMBERED = ("cuda", "cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl", "nvml")
 LIBRARIES = {f"{library}-number": library for library in NUMBERED}

@@ -11,8 +11,8 @@ from dataclasses import replace
 
 from ..facts import Driver, Facts, Framework, Gpu, Host, Library, Log, Need, Package, Python, Tool
 from ..facts.software import normalised
-from ..tables import builds, gpus
-from ..tables.versions import major, parts
+from ..knowledge import builds, gpus
+from ..knowledge.versions import major, parts
 
 MOST_GPUS = 8
 OS_FAMILIES = {"ubuntu": "ubuntu", "debian": "debian", "linux": ""}  # the other names are Red Hat's family

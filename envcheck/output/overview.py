@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ..analysis import driver_needs, gpu_code, gpu_state
 from ..facts import Facts, Framework, Host, Library
 from ..findings import ERROR, WARNING
-from ..queries import demands, states, support
+from ..knowledge import builds, cuda, libraries
+from ..knowledge.versions import major, short
 from ..result import Result
-from ..tables import builds, cuda, libraries
-from ..tables.versions import major, short
 from ..text import AND, SEMICOLON, Text, Words, joined, listed
 
 SYSTEM = Text("System", "系统")
@@ -75,7 +75,7 @@ def _python(facts: Facts) -> Words:
 def _driver(facts: Facts) -> Words:
     driver, api = facts.driver, cuda.driver_api(facts)
     if not driver.version and not api:
-        lowest = demands.lowest_driver(facts) if facts.for_targets and facts.gpus else ""
+        lowest = driver_needs.lowest_driver(facts) if facts.for_targets and facts.gpus else ""
         if lowest:
             return Text("not given; {lowest} or later will do", "未指定；需要 {lowest} 或更新")(lowest=lowest)
         return NOT_FOUND if facts.saw("machine") else ""
@@ -103,7 +103,7 @@ def _framework(facts: Facts, framework: Framework) -> Words:
         framework.cudnn
     )
     built = Text("built with {toolkit}", "基于 {toolkit} 编译")(toolkit=joined(toolkit, AND))
-    archs = support.described(facts, framework.name)
+    archs = gpu_code.described(facts, framework.name)
     return _listed(
         name, built if toolkit else "", Text("code for {archs}", "含 {archs} 的代码")(archs=archs) if archs else ""
     )
@@ -178,7 +178,7 @@ def _passed(facts: Facts) -> Text:
         )
     if not facts.saw("runs"):
         return SHOULD_RUN
-    proven = [gpu for gpu in facts.visible_gpus if states.proven(facts, gpu)]
+    proven = [gpu for gpu in facts.visible_gpus if gpu_state.proven(facts, gpu)]
     if not proven:  # the errors that say why were ignored
         return Text("no error is left to report", "没有需要报告的错误")
     count = Text("{count} GPU" + "s" * (len(proven) > 1), "{count} 个 GPU")(count=len(proven))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Iterator, NamedTuple
 
+from ..analysis import architectures, gpu_code, gpu_state, peers
 from ..facts import Binary, Facts, Gpu, Run
 from ..frameworks import reader
-from ..queries import architectures, peers, states, support
-from ..tables import builds, gpus, libraries
+from ..knowledge import builds, gpus, libraries
 from ..text import Text, Words, joined
 
 MOST_FILE_ROWS = 100  # with more files, those of a package that are alike share a row
@@ -87,29 +87,29 @@ def _memory(gpu: Gpu) -> str:
 
 
 def _unusable(facts: Facts, gpu: Gpu) -> Words:
-    if states.is_lost(facts, gpu):
+    if gpu_state.is_lost(facts, gpu):
         return Text("LOST", "已丢失")
     if not gpu.visible:
         return "MIG" if gpu.mig == "parent" else Text("hidden", "已隐藏")
-    return BUSY if facts.saw("machine") and not facts.saw("runs") and states.busy(facts, gpu) else ""
+    return BUSY if facts.saw("machine") and not facts.saw("runs") and gpu_state.busy(facts, gpu) else ""
 
 
 def _outcome(run: Run | None, gpu: Gpu, title: str) -> Words:
     """A failure names its layer."""
-    if not run or states.not_started(run.failure):
+    if not run or gpu_state.not_started(run.failure):
         return NOT_RUN
-    if states.busy_reason(run, gpu):
+    if gpu_state.busy_reason(run, gpu):
         return BUSY
     step = run.failure
-    if states.slow_start(step):
+    if gpu_state.slow_start(step):
         return Text("timed out", "超时")
     if step:
         in_kernel = run.did("module")
-        layer = states.LAYERS.get(step.name) or (step.name if step.name in states.HALF_OPS else title)
+        layer = gpu_state.LAYERS.get(step.name) or (step.name if step.name in gpu_state.HALF_OPS else title)
         return Text("FAILED: {layer}", "失败：{layer}")(
             layer=layer or (Text("kernel", "核函数") if in_kernel else Text("driver", "驱动"))
         )
-    return OK if run.did("atomics") or states.did_all_ops(run) else Text("skipped", "已跳过")
+    return OK if run.did("atomics") or gpu_state.did_all_ops(run) else Text("skipped", "已跳过")
 
 
 def _links(facts: Facts) -> Table:
@@ -128,12 +128,12 @@ def _heading(gpu: Gpu) -> str:
 def _targets(facts: Facts) -> Table:
     rows: list[list[Words]] = []
     healthy_wheels = 0
-    for package in support.gpu_packages(facts) if facts.gpus else ():
-        own = support.own_binaries(facts, package)
-        if not facts.framework(package) and all(support.is_spare(facts, binary) for binary in own):
+    for package in gpu_code.gpu_packages(facts) if facts.gpus else ():
+        own = gpu_code.own_binaries(facts, package)
+        if not facts.framework(package) and all(gpu_code.is_spare(facts, binary) for binary in own):
             continue
-        kinds = [support.service(facts, package, gpu).kind for gpu in facts.gpus]
-        optional = support.is_optional(facts, package)
+        kinds = [gpu_code.service(facts, package, gpu).kind for gpu in facts.gpus]
+        optional = gpu_code.is_optional(facts, package)
         if package.startswith("nvidia-") and (optional or set(kinds) == {"native"}):
             healthy_wheels += 1
             continue
@@ -150,8 +150,8 @@ def _cell(kind: str, optional: bool) -> Words:
 
 def _file_cell(facts: Facts, binary: Binary, gpu: Gpu) -> Words:
     kind = architectures.serves(binary.groups, gpu.capability).kind
-    has_other_variant = support.file_service(facts, binary, gpu).kind != "none"
-    return _cell(kind, has_other_variant or support.role(facts, binary) != "core")
+    has_other_variant = gpu_code.file_service(facts, binary, gpu).kind != "none"
+    return _cell(kind, has_other_variant or gpu_code.role(facts, binary) != "core")
 
 
 def _files(facts: Facts) -> Table:
@@ -210,7 +210,7 @@ def inspected(facts: Facts) -> Iterator[tuple[Words, Words]]:
 
 def _service(facts: Facts, binary: Binary, gpu: Gpu) -> str:
     return (
-        support.service(facts, binary.package, gpu)
+        gpu_code.service(facts, binary.package, gpu)
         if binary.package
         else architectures.serves(binary.groups, gpu.capability)
     ).kind

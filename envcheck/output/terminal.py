@@ -6,8 +6,8 @@ from typing import Iterable, Iterator, Sequence
 
 from ..facts import Facts
 from ..findings import NOTE
+from ..knowledge.libraries import is_part
 from ..result import Recommendation, Result
-from ..tables.libraries import is_part
 from ..text import Text, Words, say
 from . import layout, overview, tables
 from .columns import columns

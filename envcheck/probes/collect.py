@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Callable, Mapping, Sequence
 
+from ..analysis import imports
 from ..facts import Facts, Hardware, Host, Python
-from ..queries import imports
-from ..tables import libraries
+from ..knowledge import libraries
 from . import targets
 from .background import Task
 from .files import LOCAL, Files

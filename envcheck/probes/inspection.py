@@ -7,11 +7,11 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Iterator, NamedTuple, Sequence
 
+from ..analysis import architectures
 from ..binaries import is_bundle, read_file
 from ..errors import InputError
 from ..facts import Binary, Facts, Framework, Host
 from ..facts.software import file_name, normalised
-from ..queries import architectures
 
 if TYPE_CHECKING:
     from ..binaries.bundles import Bundle
@@ -60,7 +60,7 @@ def _read(path: str, thorough: bool) -> list[Part]:
     if not is_bundle(path):
         return [Part(path, "", [read_file(path, thorough)])]
     from ..binaries.bundles import read_bundle  # slow to import, as are the frameworks' descriptions
-    from ..tables.frameworks import descriptions
+    from ..knowledge.frameworks import descriptions
 
     build_files = [f"/{file}" for description in descriptions().values() for file in description.build_files]
     wanted = (*build_files, ".dist-info/RECORD", f"/{CONDA_INDEX}")
@@ -97,7 +97,7 @@ def _parts(bundle: Bundle) -> Iterator[Part]:
 
 def _distribution(bundle: Bundle, info: re.Match[str], names: list[str], left: dict[str, Binary]) -> Part:
     """Takes the files of these names out of `left`."""
-    from ..tables.frameworks import descriptions
+    from ..knowledge.frameworks import descriptions
     from .software.frameworks import describe
 
     site, package, version = info[1], normalised(info[2]), info[3]

@@ -8,8 +8,8 @@ from typing import Iterable
 
 from ..errors import InputError
 from ..facts import Driver, Gpu, Host
-from ..tables import cuda, gpus
-from ..tables.versions import major, older
+from ..knowledge import cuda, gpus
+from ..knowledge.versions import major, older
 from .options import Options
 
 SYSTEMS = ("linux", "windows")

@@ -7,11 +7,11 @@ from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from ..errors import InputError
 from ..findings import NOTE, Finding
+from ..knowledge import load
 from ..output.columns import columns, width
 from ..output.overview import VERDICTS
 from ..output.sanitize import one_line
 from ..result import SCHEMA_VERSION, Result
-from ..tables import load
 from ..text import Text, Words, say
 from .diff_fields import label, traits
 from .redact import redact

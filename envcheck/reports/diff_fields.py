@@ -7,10 +7,10 @@ from collections import Counter
 from dataclasses import fields
 from typing import Any, Iterable, Iterator
 
+from ..analysis import gpu_code
 from ..facts import Facts, Gpu, Library
 from ..facts.software import file_name
-from ..queries import support
-from ..tables import builds, gpus, libraries
+from ..knowledge import builds, gpus, libraries
 from ..text import SEMICOLON, Text, Words, joined, size
 from .redact.aliases import ALIAS
 
@@ -86,7 +86,7 @@ def _gpus(facts: Facts) -> Iterator[tuple[str, Words]]:
     cards = facts.gpus
     yield "gpus", _counted(f"{gpu.name} ({gpus.sm(gpu.capability)})" if gpu.capability else gpu.name for gpu in cards)
     models = {gpu.capability: gpu for gpu in cards if gpu.capability}
-    for package in support.gpu_packages(facts):
+    for package in gpu_code.gpu_packages(facts):
         served = list(filter(None, (_service(facts, package, gpu) for _, gpu in sorted(models.items()))))
         yield f"code.{package}", joined(served, SEMICOLON) if served else ""
     yield "gpus.visible", f"{len(facts.visible_gpus)}/{len(cards)}" if len(facts.visible_gpus) < len(cards) else ""
@@ -98,10 +98,10 @@ def _gpus(facts: Facts) -> Iterator[tuple[str, Words]]:
 
 
 def _service(facts: Facts, package: str, gpu: Gpu) -> Words:
-    service = support.service(facts, package, gpu)
+    service = gpu_code.service(facts, package, gpu)
     if service.kind not in SERVICES:
         return ""
-    built = support.described(facts, package) if service.kind == "none" else ""
+    built = gpu_code.described(facts, package) if service.kind == "none" else ""
     return SERVICES[service.kind](card=gpus.sm(gpu.capability), arch=service.arch, built=built)
 
 

@@ -9,9 +9,9 @@ from typing import Any, Sequence
 from ..errors import EmptyInput, InputError
 from ..facts import Listed, Listing
 from ..facts.software import normalised
+from ..knowledge import builds, projects
+from ..knowledge.versions import older, short
 from ..specifiers import Requirement
-from ..tables import builds, projects
-from ..tables.versions import older, short
 from .entries import Chosen, ProjectFile, Target, merged
 from .pip_format import PipReader, logical_lines
 from .source import Source, refusing

@@ -10,8 +10,8 @@ from typing import Callable, FrozenSet, Iterable, NamedTuple
 from ..errors import InputError
 from ..facts import Listed, Listing
 from ..facts.software import normalised
+from ..knowledge.versions import short
 from ..specifiers import allows, checked
-from ..tables.versions import short
 
 Chosen = FrozenSet[str]  # extras and groups, as their options are typed: "--extra gpu", "--group dev"
 MOST_LIMITS = 100

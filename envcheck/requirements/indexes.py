@@ -9,9 +9,9 @@ from urllib.parse import unquote
 
 from ..facts import Index, Listed, Remark
 from ..facts.software import normalised
+from ..knowledge import projects
+from ..knowledge.versions import older, parts
 from ..specifiers import Requirement
-from ..tables import projects
-from ..tables.versions import older, parts
 from .entries import Target
 
 WHEEL = re.compile(r"([A-Za-z0-9_.]+)-([0-9][^-]*)-(?:[0-9][^-]*-)?([^-]+-[^-]+-[^-]+)\.whl")

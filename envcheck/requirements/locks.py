@@ -10,8 +10,8 @@ from typing import Callable, Iterable, Iterator, Sequence
 from ..errors import InputError
 from ..facts import Listed, Listing, Remark
 from ..facts.software import normalised
+from ..knowledge import projects, wheels
 from ..specifiers import allows
-from ..tables import projects, wheels
 from .conda import by_key, conda_entry, yaml_nodes
 from .entries import Chosen, ProjectFile, Target, option
 from .indexes import at_address, from_source, wheel_at

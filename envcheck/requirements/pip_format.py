@@ -10,7 +10,7 @@ from typing import Callable, Iterator, Sequence
 from ..errors import EmptyInput, InputError
 from ..facts import Index, Listed, Listing, Remark
 from ..facts.software import normalised
-from ..tables import projects
+from ..knowledge import projects
 from .entries import ProjectFile, Target, merged, required
 from .indexes import at_address, from_indexes, indexes_at, misfits, wheel_at
 from .source import STANDARD_INPUT, Source, read_source

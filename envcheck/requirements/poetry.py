@@ -8,8 +8,8 @@ from typing import Any, Iterator
 
 from ..facts import Listed
 from ..facts.software import normalised
+from ..knowledge.versions import parts
 from ..specifiers import bounds
-from ..tables.versions import parts
 from .entries import all_of, option
 from .indexes import at_address
 from .manifests import Manifest

@@ -13,11 +13,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Callable, Collection, Mapping
 
+from ..analysis.listed import flavour
 from ..facts import Facts, Listed, Listing, Remark
-from ..queries.listed import flavour
+from ..knowledge.projects import UNKNOWN, vendor_of
+from ..knowledge.versions import parts, short
 from ..specifiers import Requirement
-from ..tables.projects import UNKNOWN, vendor_of
-from ..tables.versions import parts, short
 from .indexes import from_indexes
 
 MOST_LEFT_OUT = 40

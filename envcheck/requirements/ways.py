@@ -9,8 +9,8 @@ from typing import NamedTuple, Sequence
 
 from ..errors import InputError
 from ..facts import Listing
+from ..knowledge.versions import parts, short
 from ..specifiers import accepts_python
-from ..tables.versions import parts, short
 from .conda import python_among
 from .entries import Chosen, ProjectFile, Target
 from .files import MAIN_FILES, stated_python

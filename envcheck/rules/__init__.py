@@ -8,8 +8,8 @@ from typing import Collection, Iterable
 from ..facts import Facts
 from ..facts.software import normalised
 from ..findings import Draft, Skipped, failing, verdict
+from ..knowledge import imports
 from ..result import Plan, Result
-from ..tables import imports
 from ..text import say
 from . import skipped
 from .answered import is_answered
@@ -50,7 +50,7 @@ def weighed_drafts(facts: Facts) -> list[Draft]:
         drafts = _guarded(lambda facts: annotate(drafts, facts), facts, "annotate", kept=drafts)
     drafts = weigh(drafts)
     if facts.copies:
-        from .libraries.copies import with_fixes_for_copies
+        from .packages.copies import with_fixes_for_copies
 
         drafts = _guarded(lambda facts: with_fixes_for_copies(facts, drafts), facts, "copies", kept=drafts)
     return drafts

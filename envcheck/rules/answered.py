@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Callable
 
+from ..analysis import editions, gpu_code, gpu_state
 from ..facts import Facts
 from ..findings import NOTE, Draft
-from ..queries import editions, states, support
-from .machine.named_files import named_files
+from .named_files import named_files
 
 Ignored = Callable[[Draft], bool]
 
@@ -49,10 +49,10 @@ def is_answered(facts: Facts, drafts: list[Draft], ignored: Ignored) -> bool:
     if facts.saw("named-files"):
         return not facts.gpus or all("read" in statuses for statuses in named_files(facts).values())
     if facts.saw("image"):
-        return bool(support.gpu_packages(facts)) and bool(facts.gpus or facts.driver.version or not facts.image)
+        return bool(gpu_code.gpu_packages(facts)) and bool(facts.gpus or facts.driver.version or not facts.image)
     if not facts.saw("runs"):
-        return facts.driver.cuda_error == 0 and not all(states.busy(facts, gpu) for gpu in facts.visible_gpus)
-    return any(states.proven(facts, gpu) for gpu in facts.visible_gpus)
+        return facts.driver.cuda_error == 0 and not all(gpu_state.busy(facts, gpu) for gpu in facts.visible_gpus)
+    return any(gpu_state.proven(facts, gpu) for gpu in facts.visible_gpus)
 
 
 def _leaves_open(drafts: list[Draft], ignored: Ignored) -> bool:

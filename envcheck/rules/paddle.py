@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
+from ..analysis import gpu_state
 from ..facts import Facts
 from ..facts.software import file_name
 from ..findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
@@ -13,12 +14,11 @@ from ..fixes.actions import SetInShell
 from ..fixes.steps import fix_of
 from ..fixes.supply import expose
 from ..frameworks import allocator
-from ..queries import states
-from ..tables.versions import major
+from ..knowledge.versions import major
 from ..text import Text, size
 from .driver.visibility import seen_by_one_program
 from .libraries.loading import OTHER_NAME, described
-from .machine.sharing import memory_line
+from .runs.sharing import memory_line
 
 INITIAL, FRACTION = "FLAGS_initial_gpu_memory_in_mb", "FLAGS_fraction_of_gpu_memory_to_use"
 
@@ -130,7 +130,7 @@ def check_paddle_host(facts: Facts) -> Iterator[Draft]:
     framework, host = facts.framework("paddle"), facts.host
     if not framework or not facts.saw("environment"):
         return
-    imported = states.ran_anywhere(facts, "paddle", "import")
+    imported = gpu_state.ran_anywhere(facts, "paddle", "import")
     has_fallback = major(framework.version) == 1 or any("noavx" in binary.name for binary in facts.binaries)
     if host.avx is False and not has_fallback and not imported and not facts.saw("image"):
         yield AVX.found("CPU", package="paddle")
@@ -169,12 +169,12 @@ def check_allocator(facts: Facts) -> Iterator[Draft]:
     default = allocator(framework.version)
     if facts.environment.get("FLAGS_allocator_strategy", default.strategy) == "auto_growth":
         return
-    initial = _number(facts, INITIAL, 0) * states.MIB
+    initial = _number(facts, INITIAL, 0) * gpu_state.MIB
     fraction = _number(facts, FRACTION, 0.5 if facts.host.system == "windows" else 0.92)
     setting = ("FLAGS_allocator_strategy", "auto_growth") if default.strategy == "auto_growth" else (FRACTION, "0")
     fix = Fix(SetInShell(INITIAL, None) if initial else None, SetInShell(*setting))
     for gpu in facts.visible_gpus:
-        if gpu.memory_free is not None and gpu.memory_total and not states.busy(facts, gpu):
+        if gpu.memory_free is not None and gpu.memory_total and not gpu_state.busy(facts, gpu):
             asked = initial or fraction * (gpu.memory_total if default.share_of == "total" else gpu.memory_free)
             if asked > gpu.memory_free:
                 yield ALLOCATOR.found(gpu=gpu.id, fix=fix, evidence=[memory_line(gpu)], asked=size(asked))

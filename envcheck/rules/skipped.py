@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ..analysis import gpu_code, gpu_state, imports, peers
 from ..facts import Facts, Framework
-from ..queries import imports, peers, states, support
-from ..tables import cuda
+from ..knowledge import cuda
 from ..text import Text, Words
 
 NO_RUN = Text("--no-run was given", "指定了 --no-run")
@@ -92,7 +92,7 @@ def skipped(facts: Facts, is_answered: bool) -> Iterator[tuple[str, Words]]:
     if not facts.frameworks:
         yield "framework ops", NO_FRAMEWORK
     others = [
-        name for name in support.gpu_packages(facts) if not facts.framework(name) and not name.startswith("nvidia-")
+        name for name in gpu_code.gpu_packages(facts) if not facts.framework(name) and not name.startswith("nvidia-")
     ]
     if others:
         yield "other packages", ONLY_READ(packages=", ".join(others))
@@ -130,14 +130,14 @@ def _kernels(facts: Facts) -> Iterator[tuple[str, Words]]:
     if not runs:
         yield "test kernels", _why_no_gpu(facts)
     for gpu, run in runs:
-        if states.busy_reason(run, gpu):
+        if gpu_state.busy_reason(run, gpu):
             yield "test kernels", BUSY(gpu=gpu.label)
             continue
         for step in run.steps:
             if step.status == "skipped":
                 check = "memory pattern" if step.name == "pattern" else "test kernels"
                 yield check, BECAUSE(gpu=gpu.label, why=step.detail)
-        if facts.deep and states.in_use(facts, gpu):
+        if facts.deep and gpu_state.in_use(facts, gpu):
             yield "memory pattern", IN_USE(gpus=gpu.label)
 
 
@@ -145,13 +145,13 @@ def _ops(facts: Facts, framework: Framework) -> Iterator[tuple[str, Words]]:
     check, on_cpu = f"{framework.name} ops on a GPU", facts.run(framework.name)
     if not any(run.kind == framework.name and run.gpus for run in facts.runs):
         why = NOT_CUDA if framework.accelerator else CPU_BUILD if framework.gpu_build is False else _why_no_gpu(facts)
-        yield check, ON_CPU(why=why) if on_cpu and states.did_all_ops(on_cpu) else why
-        if on_cpu and states.lacks_only_the_driver(facts, on_cpu):
+        yield check, ON_CPU(why=why) if on_cpu and gpu_state.did_all_ops(on_cpu) else why
+        if on_cpu and gpu_state.lacks_only_the_driver(facts, on_cpu):
             yield f"{framework.name} import", NEEDS_DRIVER
         return
     for gpu in facts.visible_gpus:
         run = facts.run(framework.name, gpu.id)
-        if states.busy(facts, gpu) and not states.ops_passed(facts, framework.name, gpu):
+        if gpu_state.busy(facts, gpu) and not gpu_state.ops_passed(facts, framework.name, gpu):
             yield check, BUSY(gpu=gpu.label)
         elif not run:
             yield check, KERNELS_FAILED(gpu=gpu.label)
@@ -166,7 +166,7 @@ def _health(facts: Facts) -> Iterator[tuple[str, Words]]:
 
 
 def _links(facts: Facts) -> Iterator[tuple[str, Words]]:
-    used = ", ".join(gpu.label for gpu in facts.visible_gpus if states.in_use(facts, gpu))
+    used = ", ".join(gpu.label for gpu in facts.visible_gpus if gpu_state.in_use(facts, gpu))
     outcomes = {peers.outcome(run) for run in facts.runs if run.kind == "peer"}
     if used:
         yield "peer copies", IN_USE(gpus=used)

@@ -12,10 +12,10 @@ from envcheck.fixes import builds as fixes
 from envcheck.fixes import choose
 from envcheck.fixes.packages import reinstall
 from envcheck.fixes.steps import commands_of
+from envcheck.knowledge import builds, gpus, load
+from envcheck.knowledge.frameworks import descriptions
 from envcheck.probes.targets import target_driver, target_gpus
 from envcheck.rules import judge
-from envcheck.tables import builds, gpus, load
-from envcheck.tables.frameworks import descriptions
 
 NAMES = {
     "7.5": "T4|tesla t4|rtx2080ti|GeForce RTX 2080 SUPER|sm_75|7.5|75|compute_75|Quadro RTX 6000|T400|GTX 1660 Ti"

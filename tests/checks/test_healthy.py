@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.analysis import gpu_state
 from envcheck.output import terminal
 from envcheck.probes.running import processes
-from envcheck.queries import states
 from envcheck.rules import judge
 from tests.binaries.build import fatbin_library
 from tests.machines import A100, GTX_1080, H100, RTX_4090, SMALL, T4, V100, Machine, trees
@@ -61,7 +61,7 @@ def test_passes_without_a_warning(name, tmp_path):
     result = judge(facts, strict=True)
     assert result.verdict == "pass", terminal.render(result)
     assert facts.visible_gpus
-    assert all(states.proven(facts, gpu) for gpu in facts.visible_gpus)
+    assert all(gpu_state.proven(facts, gpu) for gpu in facts.visible_gpus)
     assert_replays(facts, result)
 
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.analysis.cluster import folded
 from envcheck.cluster.deep import next_pairs
 from envcheck.cluster.trials import partners
 from envcheck.facts.cluster import Address
 from envcheck.output.terminal import render
-from envcheck.queries.cluster import folded
 from envcheck.reports.read import parse_saved
 from envcheck.rules import judge
 from envcheck.rules.cluster.blame import exports

@@ -26,9 +26,9 @@ from envcheck.facts import (
     Step,
 )
 from envcheck.facts.codec import from_json, to_json
+from envcheck.knowledge import messages
 from envcheck.output.script import script
 from envcheck.rules import judge
-from envcheck.tables import messages
 from tests.cluster.cases import CASES as CLUSTERS
 from tests.facts import LINUX, WINDOWS, library
 from tests.golden.test_golden import ROWS, recorded

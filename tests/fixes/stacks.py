@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from envcheck.facts import Facts, Framework, Need, Package
+from envcheck.knowledge import builds
 from envcheck.probes.targets import target_driver, target_gpus
 from envcheck.specifiers import parse
-from envcheck.tables import builds
 from tests.facts import LINUX, PYTHON, SITE, library
 
 VENV = replace(PYTHON, site=SITE, writable=True, installer="pip", activation="/venv/bin/activate")

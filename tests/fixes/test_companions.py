@@ -8,8 +8,8 @@ from envcheck.api.recommendation import recommend
 from envcheck.facts import Need, Package
 from envcheck.fixes import choose, predict
 from envcheck.fixes.actions import Install
+from envcheck.knowledge import wheels
 from envcheck.rules import judge
-from envcheck.tables import wheels
 from tests.facts import SITE, binary, code, library
 
 from .stacks import VENV, build_of, commands, image, torch_2_4, with_build

@@ -8,10 +8,10 @@ import pytest
 from envcheck.facts import Card, Driver, Hardware, Need, Package, Step
 from envcheck.fixes import choose
 from envcheck.fixes.driver import driver_from
+from envcheck.knowledge import builds
 from envcheck.output.terminal import render
 from envcheck.reports.ticket import ticket
 from envcheck.rules import judge
-from envcheck.tables import builds
 from tests.facts import LINUX, SITE, binary, code, gpu, kernels, library, live, no_run, ops
 from tests.golden.test_golden import recorded
 

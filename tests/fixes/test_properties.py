@@ -16,8 +16,8 @@ from envcheck.fixes import plan as planner
 from envcheck.fixes import predict
 from envcheck.fixes.actions import Install, InstallBuild, InstallDriver
 from envcheck.fixes.obstacles import left_to_user
+from envcheck.knowledge import builds, gpus, libraries
 from envcheck.specifiers import allows, parse
-from envcheck.tables import builds, gpus, libraries
 from tests.facts import LINUX, WINDOWS, library
 from tests.golden.test_golden import ROWS, recorded
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import envcheck
+from envcheck.analysis import gpu_state
 from envcheck.output.terminal import render
-from envcheck.queries import states
 from envcheck.reports.read import read_saved
 from envcheck.reports.redact import redact
 from envcheck.reports.ticket import ticket
@@ -42,9 +42,9 @@ def test_the_gpus_are_those_of_nvidia_smi(result):
 @pytest.mark.gpu
 def test_every_free_gpu_runs_the_kernels_and_the_ops(result):
     facts = result.facts
-    free = [gpu for gpu in facts.visible_gpus if not states.busy(facts, gpu)]
+    free = [gpu for gpu in facts.visible_gpus if not gpu_state.busy(facts, gpu)]
     assert free, render(result, verbose=True)
-    assert all(states.kernels_passed(facts, gpu) and states.proven(facts, gpu) for gpu in free), render(
+    assert all(gpu_state.kernels_passed(facts, gpu) and gpu_state.proven(facts, gpu) for gpu in free), render(
         result, verbose=True
     )
     assert result.verdict == "pass", render(result, verbose=True)

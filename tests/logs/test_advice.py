@@ -5,7 +5,7 @@ import re
 import pytest
 
 from envcheck.facts import Framework, Host
-from envcheck.tables import builds, messages
+from envcheck.knowledge import builds, messages
 
 from .harness import explain, read, traceback
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from envcheck.tables import messages
+from envcheck.knowledge import messages
 
 from .cases import NOT_FOUND
 from .harness import explain, read, traceback

@@ -8,9 +8,9 @@ import tracemalloc
 import pytest
 
 from envcheck.errors import InputError
+from envcheck.knowledge import messages, statuses
 from envcheck.logs import stream, thin
 from envcheck.logs.reader import read_log
-from envcheck.tables import messages, statuses
 
 from . import large
 from .cases import CASES

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from envcheck.findings import CAUSES
+from envcheck.knowledge import load, messages, statuses
 from envcheck.logs import search_index
 from envcheck.rules import all_rules
 from envcheck.rules.logs import advice
 from envcheck.rules.logs.log_view import LogView
-from envcheck.tables import load, messages, statuses
 
 from .harness import explain, read
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from envcheck.tables import messages
+from envcheck.knowledge import messages
 
 from .cases import BLAS_FAILED, CASES
 from .harness import banner, codes, explain, traceback

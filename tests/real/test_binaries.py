@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from envcheck.analysis.architectures import serves
 from envcheck.binaries import read_file, read_links
 from envcheck.binaries.bundles import read_bundle
-from envcheck.queries.architectures import serves
 from tests import stacks
 
 pytestmark = pytest.mark.real

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from envcheck.tables.frameworks import description
+from envcheck.knowledge.frameworks import description
 from tests import stacks
 from tests.machines import finding_of, report_of, serious
 from tests.machines import frameworks as made_up

@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 from envcheck.facts import Framework
+from envcheck.knowledge.frameworks import description
 from envcheck.probes.running.processes import Children
 from envcheck.probes.running.runner import Runner
 from envcheck.reports.read import parse_saved
 from envcheck.rules import judge
-from envcheck.tables.frameworks import description
 from tests import stacks
 from tests.machines import SMALL, envcheck, finding_of, own_environment, report_of, serious
 from tests.machines.software import environment, site_of

@@ -11,7 +11,7 @@ import pytest
 
 from bench.environments import Environment
 from bench.trials import CASES
-from envcheck.tables import load
+from envcheck.knowledge import load
 from tests import stacks
 from tests.machines import REPOSITORY, own_environment
 

@@ -12,8 +12,8 @@ import threading
 
 import pytest
 
+from envcheck.analysis import listed
 from envcheck.output import terminal
-from envcheck.queries import listed
 from tests import stacks
 from tests.requirements.indexes import publish
 from tests.requirements.judging import finding, judged_project

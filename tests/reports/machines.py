@@ -19,7 +19,7 @@ from envcheck.facts import (
     Step,
     Tool,
 )
-from envcheck.tables.frameworks import description
+from envcheck.knowledge.frameworks import description
 from tests.simulator import pci, uuid
 
 ARCHS = ("61", "70", "75", "80", "86")

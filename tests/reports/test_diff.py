@@ -8,11 +8,11 @@ import pytest
 from envcheck.errors import InputError
 from envcheck.facts import Package, Step
 from envcheck.findings import CAUSES
+from envcheck.knowledge import load
 from envcheck.output.sanitize import UNPRINTABLE
 from envcheck.reports.diff import MOST_GROUPS, compare
 from envcheck.reports.redact import redact
 from envcheck.rules import judge
-from envcheck.tables import load
 
 from .generate import any_facts
 from .machines import machine

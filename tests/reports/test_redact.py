@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import pytest
 
+from envcheck.analysis.visible import select
 from envcheck.api.judging import rule_variables
 from envcheck.facts import Binary, Event, Facts, Gpu, Host, Library, Log, Package, Python, Quote, Run
 from envcheck.facts.cluster import AllReduce, Cluster, Launch, Node, Offer
 from envcheck.facts.codec import to_json
+from envcheck.knowledge import load
 from envcheck.probes.machine.host import VARIABLES
-from envcheck.queries.visible import select
 from envcheck.reports.redact import redact
 from envcheck.rules import judge
-from envcheck.tables import load
 from tests.simulator import uuid
 
 from .machines import log_of, machine

@@ -2,7 +2,7 @@
 
 import pytest
 
-from envcheck.tables import builds
+from envcheck.knowledge import builds
 
 from .judging import changes, codes, judged
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from envcheck.analysis import listed
 from envcheck.output import terminal
-from envcheck.queries import listed
 from envcheck.requirements.poetry import specifier
 
 from .judging import changes, facts_of, finding, judged

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.analysis import pins
 from envcheck.facts import Listed, Listing
 from envcheck.fixes import predict
-from envcheck.queries import pins
 from envcheck.requirements.entries import Target
 from envcheck.requirements.files import read_file
 from envcheck.requirements.source import Source

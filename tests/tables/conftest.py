@@ -1,6 +1,6 @@
 import pytest
 
-from envcheck.queries import architectures
+from envcheck.analysis import architectures
 
 
 @pytest.fixture(autouse=True)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.analysis import architectures, driver_needs
+from envcheck.analysis.architectures import Service
+from envcheck.analysis.driver_needs import Demand
 from envcheck.facts import Binary, Need, Package
-from envcheck.queries import architectures, demands
-from envcheck.queries.architectures import Service
-from envcheck.queries.demands import Demand
 from tests.facts import LINUX, PADDLE, WINDOWS, binary, code, target
 
 
@@ -73,7 +73,7 @@ def test_a_description_leaves_out_strays_that_another_target_covers():
     ],
 )
 def test_the_cuda_that_a_file_was_built_with(fields, cuda):
-    assert demands.cuda_of_file(Binary("x.so", **fields)) == cuda
+    assert driver_needs.cuda_of_file(Binary("x.so", **fields)) == cuda
 
 
 def test_the_cuda_of_each_package():
@@ -91,7 +91,7 @@ def test_the_cuda_of_each_package():
         needs=(Need("linked", "cudart", ("libcudart.so.12",)), Need("plain", "z", ())),
     )
     expected = {"paddle": "11.8", "both": "9.2", "fast-cu12": "12", "/named-cu12.so": "10.2", "linked": "12"}
-    assert demands.built_with(facts) == expected
+    assert driver_needs.built_with(facts) == expected
 
 
 @pytest.mark.parametrize(
@@ -102,5 +102,5 @@ def test_the_card_the_ptx_and_the_build_each_ask_for_a_driver(host, drivers):
     binaries = [binary("paddle", f"paddle/libs/{name}", code(ptx=["70"], isa=isa)) for name, isa in files.items()]
     facts = target("8.9", host=host, frameworks=(PADDLE,), binaries=tuple(binaries))
     about = [("card", "sm_89", "11.8"), ("ptx", "libphi.so", "12.4"), ("build", "paddle", "11.8")]
-    assert list(demands.demands(facts)) == [Demand(driver, *rest) for driver, rest in zip(drivers, about)]
-    assert (demands.lowest_driver(facts), demands.lowest_driver(target())) == (drivers[1], "")
+    assert list(driver_needs.demands(facts)) == [Demand(driver, *rest) for driver, rest in zip(drivers, about)]
+    assert (driver_needs.lowest_driver(facts), driver_needs.lowest_driver(target())) == (drivers[1], "")

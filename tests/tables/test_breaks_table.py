@@ -3,8 +3,8 @@ import re
 import pytest
 
 from envcheck.facts import Facts, Package, Run, Step
+from envcheck.knowledge import breaks, imports
 from envcheck.reports.redact import redact
-from envcheck.tables import breaks, imports
 
 ROWS = breaks.all_breaks()
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from envcheck.analysis import gpu_state
 from envcheck.facts import Framework, Run, Step
 from envcheck.frameworks import reader
+from envcheck.knowledge import libraries
+from envcheck.knowledge.frameworks import descriptions
 from envcheck.probes.software.frameworks import describe
-from envcheck.queries import states
-from envcheck.tables import libraries
-from envcheck.tables.frameworks import descriptions
 from tests.facts import gpu
 
 PACKAGE = Path(__file__).parents[2] / "envcheck"
@@ -34,16 +34,25 @@ def test_a_description_is_whole_and_its_keys_are_explained(known):
 
 @pytest.mark.parametrize("name", ["tensorflow", "jax", "onnxruntime", "cupy"])
 def test_no_probe_query_or_fix_names_these_frameworks(name):
-    layers = ("facts", "frameworks", "queries", "fixes", "probes/software", "probes/running", "rules/libraries")
+    layers = (
+        "facts",
+        "frameworks",
+        "analysis",
+        "fixes",
+        "probes/software",
+        "probes/running",
+        "rules/libraries",
+        "rules/packages",
+    )
     sources = [path for layer in layers for path in (PACKAGE / layer).rglob("*.py")]
     assert [path.name for path in sources if f'"{name}"' in path.read_text("utf-8")] == []
 
 
 def test_a_framework_without_convolutions_is_proven_by_its_own_ops():
     steps = tuple(map(Step, descriptions()["cupy"].ops))
-    assert states.did_all_ops(Run("cupy", ("0",), steps))
-    assert not states.did_all_ops(Run("cupy", ("0",), steps[:-1]))
-    assert not states.did_all_ops(Run("torch", ("0",), steps))
+    assert gpu_state.did_all_ops(Run("cupy", ("0",), steps))
+    assert not gpu_state.did_all_ops(Run("cupy", ("0",), steps[:-1]))
+    assert not gpu_state.did_all_ops(Run("torch", ("0",), steps))
 
 
 def test_the_ops_follow_the_release_and_the_gpu():

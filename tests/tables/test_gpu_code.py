@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.analysis import gpu_code
 from envcheck.facts import Binary, Need
 from envcheck.output import terminal
-from envcheck.queries import support
 from envcheck.rules import judge
 from tests.facts import PADDLE, TORCH, binary, code, gpu, outcome, target
 
@@ -77,14 +77,14 @@ MANY = target(frameworks=(PADDLE,), binaries=tuple(binary(row[0], path, row[1]) 
 
 
 def test_the_role_of_each_file():
-    assert [support.role(MANY, one) for one in MANY.binaries] == [row[2] for row in FILES.values()]
-    assert [name for name in support.gpu_packages(MANY) if support.is_optional(MANY, name)] == [
+    assert [gpu_code.role(MANY, one) for one in MANY.binaries] == [row[2] for row in FILES.values()]
+    assert [name for name in gpu_code.gpu_packages(MANY) if gpu_code.is_optional(MANY, name)] == [
         "nvidia-cublas-cu12",
         "optional",
     ]
     named = replace(MANY, mode="inspect")
-    assert [support.role(named, one) for one in (MANY.binaries[2], MANY.binaries[-1])] == ["feature", "core"]
-    assert [support.role(facts, Binary("/x.so")) for facts in (MANY, named)] == ["unknown", "core"]
+    assert [gpu_code.role(named, one) for one in (MANY.binaries[2], MANY.binaries[-1])] == ["feature", "core"]
+    assert [gpu_code.role(facts, Binary("/x.so")) for facts in (MANY, named)] == ["unknown", "core"]
 
 
 @pytest.mark.parametrize(
@@ -98,8 +98,8 @@ def test_the_role_of_each_file():
     ],
 )
 def test_a_package_serves_a_card_by_its_main_files_and_their_best_variant(package, served, described):
-    assert [support.service(MANY, package, gpu(capability=one)).kind for one in ("7.5", "8.0", "9.0")] == served
-    assert support.described(MANY, package) == described
+    assert [gpu_code.service(MANY, package, gpu(capability=one)).kind for one in ("7.5", "8.0", "9.0")] == served
+    assert gpu_code.described(MANY, package) == described
 
 
 def test_which_packages_use_the_gpu():
@@ -112,11 +112,11 @@ def test_which_packages_use_the_gpu():
         ),
         needs=(Need("linked", "cublas", ()), Need("zipper", "z", ())),
     )
-    assert support.gpu_packages(facts) == ["paddle", "linked"]
-    assert support.described(facts, "paddle") == "sm_60 70 75 80 86 90"
+    assert gpu_code.gpu_packages(facts) == ["paddle", "linked"]
+    assert gpu_code.described(facts, "paddle") == "sm_60 70 75 80 86 90"
 
 
 def test_ptx_widens_a_files_reach_and_a_loose_file_has_no_role():
     files = [binary("ext", "ext/ptx.so", code(ptx=["70"])), binary("ext", "ext/sass.so", code("80", "90"))]
     facts = target(binaries=(*files, binary("ext", "ext/loose.so", code("70", weight=1), loose=True)))
-    assert [support.role(facts, one) for one in facts.binaries] == ["core", "feature", "unknown"]
+    assert [gpu_code.role(facts, one) for one in facts.binaries] == ["core", "feature", "unknown"]

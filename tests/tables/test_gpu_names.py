@@ -3,8 +3,8 @@
 import pytest
 
 from envcheck import InputError
+from envcheck.knowledge import gpus, load
 from envcheck.probes.targets import target_gpus
-from envcheck.tables import gpus, load
 
 NAMES = {
     "3.0": "K2000|g2.2xlarge",

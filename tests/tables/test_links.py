@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.analysis import peers
 from envcheck.facts import Need, Run, Step
-from envcheck.queries import peers
 from tests.facts import GIB, PADDLE, TORCH, WINDOWS, gpu, kernels, library, live, ops
 
 NCCL = library("nccl", "2.19.3")

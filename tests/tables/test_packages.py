@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.analysis import editions, imports, pins
 from envcheck.facts import Dependency, Framework, Package, Run, Step
-from envcheck.queries import editions, imports, pins
+from envcheck.knowledge import breaks
 from envcheck.specifiers import allows
-from envcheck.tables import breaks
 from tests.facts import PADDLE, PYTHON, TORCH, WINDOWS, live, ops
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from envcheck.analysis import gpu_state
 from envcheck.facts import Need, Run, Step
-from envcheck.queries import states
 from tests.facts import GIB, LINUX, MIB, PADDLE, WINDOWS, WSL, driver, gpu, kernels, live, ops, target
 
 NEIGHBOUR = {"other_processes": 1, "others_memory": GIB}
@@ -36,7 +36,7 @@ LISTED = Run("devices", steps=(Step("init"),))
     ],
 )
 def test_which_cards_are_left_alone(host, card, why):
-    assert states.busy(live(host=host), gpu(**card)) == why
+    assert gpu_state.busy(live(host=host), gpu(**card)) == why
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_which_cards_are_left_alone(host, card, why):
     ],
 )
 def test_which_cards_others_compute_on(card, used):
-    assert states.in_use(live(), gpu(**card)) is used
+    assert gpu_state.in_use(live(), gpu(**card)) is used
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_which_cards_others_compute_on(card, used):
 )
 def test_which_failures_mean_busy(step, output, card, why):
     runs = (Run("kernels", ("0",), (step,), output=output), kernels("1", Step("context", "error", 46)))
-    assert states.busy(live(runs=runs), gpu(**card)) == why
+    assert gpu_state.busy(live(runs=runs), gpu(**card)) == why
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_which_failures_mean_busy(step, output, card, why):
     ],
 )
 def test_which_failures_prove_nothing(name, status, is_open):
-    assert states.proves_nothing(Step(name, status)) is is_open
+    assert gpu_state.proves_nothing(Step(name, status)) is is_open
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_which_failures_prove_nothing(name, status, is_open):
 )
 def test_which_failures_come_of_a_limit(limits, step, card, hit):
     facts = live(gpu("1", **HALF_USED), gpu(**card), host=replace(LINUX, limits=limits))
-    assert states.hit_a_limit(facts, Run("paddle", ("0",), (step,))) is hit
+    assert gpu_state.hit_a_limit(facts, Run("paddle", ("0",), (step,))) is hit
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_which_failures_come_of_a_limit(limits, step, card, hit):
     ],
 )
 def test_which_cards_are_lost(card, runs, lost):
-    assert states.is_lost(live(card, runs=runs), card) is lost
+    assert gpu_state.is_lost(live(card, runs=runs), card) is lost
 
 
 @pytest.mark.parametrize(
@@ -157,20 +157,25 @@ def test_which_cards_are_lost(card, runs, lost):
 )
 def test_when_nvml_does_not_matter(changes, works):
     facts = live(gpu(), driver=driver(nvml_count=1), runs=(LISTED, kernels()))
-    assert states.works_without_nvml(replace(facts, **changes)) is works
+    assert gpu_state.works_without_nvml(replace(facts, **changes)) is works
 
 
 def test_kernels_have_passed_only_if_all_ran_and_none_was_wrong():
     wrong_first = Run("kernels", ("0",), (Step("integer", "wrong"), Step("atomics")))
     runs = (kernels(), wrong_first, kernels(end=Step("module", "skipped")), kernels("1"))
-    assert [states.proven(live(runs=(run,)), gpu()) for run in runs] == [True, False, False, False]
+    assert [gpu_state.proven(live(runs=(run,)), gpu()) for run in runs] == [True, False, False, False]
 
 
 def test_a_run_speaks_only_for_its_own_framework_and_place():
     runs = (ops("paddle"), ops("paddle", None), ops("torch"), ops("paddle", end=Step("matmul", "error")))
-    assert [states.ops_passed_anywhere(live(runs=(run,)), "paddle") for run in runs] == [True, False, False, False]
-    assert [states.ran_anywhere(live(runs=(run,)), "paddle", "import") for run in runs] == [True, True, False, True]
-    assert [states.ran_anywhere(live(runs=(run,)), "paddle", "matmul") for run in runs] == [True, False, False, False]
+    assert [gpu_state.ops_passed_anywhere(live(runs=(run,)), "paddle") for run in runs] == [True, False, False, False]
+    assert [gpu_state.ran_anywhere(live(runs=(run,)), "paddle", "import") for run in runs] == [True, True, False, True]
+    assert [gpu_state.ran_anywhere(live(runs=(run,)), "paddle", "matmul") for run in runs] == [
+        True,
+        False,
+        False,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -188,5 +193,5 @@ def test_a_run_speaks_only_for_its_own_framework_and_place():
 )
 def test_an_image_may_lack_the_driver_and_nothing_else(in_image, said, needs, excused):
     facts = (target if in_image else live)(frameworks=(PADDLE,), needs=needs)
-    assert states.lacks_only_the_driver(facts, ops("paddle", None, Step("import", "error", detail=said))) is excused
-    assert not states.lacks_only_the_driver(facts, ops("paddle", None))
+    assert gpu_state.lacks_only_the_driver(facts, ops("paddle", None, Step("import", "error", detail=said))) is excused
+    assert not gpu_state.lacks_only_the_driver(facts, ops("paddle", None))

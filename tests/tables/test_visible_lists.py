@@ -2,7 +2,7 @@
 
 import pytest
 
-from envcheck.queries import visible
+from envcheck.analysis import visible
 from tests.facts import gpu, live
 
 

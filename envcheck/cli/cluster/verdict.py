@@ -7,6 +7,7 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import Iterator, Sequence
 
+from ...analysis import cluster as ask
 from ...api.judging import Judging
 from ...errors import InputError
 from ...facts import Facts
@@ -14,7 +15,6 @@ from ...facts.cluster import Cluster
 from ...findings import SEVERITIES, Finding, failing, verdict
 from ...output import overview
 from ...output.terminal import aligned, render
-from ...queries import cluster as ask
 from ...reports.diff import Group, compare, differences
 from ...reports.diff_fields import label
 from ...reports.read import parse_saved

@@ -9,8 +9,8 @@ import stat
 import threading
 import time
 
+from ...knowledge import load
 from ...logs.thin import BLOCK, END, Thinner
-from ...tables import load
 
 # A flood is searched only in part, so that it is not slowed.
 SEARCHED_AT_FIRST = 16_000_000  # bytes

@@ -11,8 +11,8 @@ from typing import Sequence
 
 from ...facts import Facts
 from ...facts.software import CHANNELS, CONDAS
+from ...knowledge import builds
 from ...specifiers import combined, name_of, parse
-from ...tables import builds
 from .. import shell
 from ..actions import Install, InstallBuild
 

@@ -8,10 +8,10 @@ from typing import Callable, Iterator, NamedTuple, Sequence
 
 from ...facts import Declared, Facts, Project
 from ...facts.software import file_name, normalised
+from ...knowledge import builds, libraries, wheels
+from ...knowledge.frameworks import description
+from ...knowledge.versions import major, short
 from ...specifiers import Requirement, allows, combined, name_of, parse
-from ...tables import builds, libraries, wheels
-from ...tables.frameworks import description
-from ...tables.versions import major, short
 from ...text import Text
 from .. import shell
 from ..actions import Install, InstallBuild

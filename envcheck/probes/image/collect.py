@@ -10,7 +10,7 @@ from typing import Callable
 
 from ...errors import InputError
 from ...facts import Driver, Facts, Gpu, Host, Image
-from ...tables import gpus
+from ...knowledge import gpus
 from ..collect import survey
 from ..machine import devices
 from ..machine.host import can_hold_cache, os_release

@@ -18,7 +18,7 @@ from ...binaries import Links, formats
 from ...binaries.archives import SourceFile, Spool, Tarball, seekable
 from ...binaries.source import Damaged, Source, limit
 from ...facts import Binary
-from ...tables.frameworks import descriptions
+from ...knowledge.frameworks import descriptions
 from .tree import Node, Tree, links_of
 
 MAX_ENTRIES = 1_000_000

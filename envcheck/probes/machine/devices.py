@@ -7,10 +7,10 @@ from dataclasses import replace
 from importlib.machinery import PathFinder
 from typing import Any, Iterable, Mapping, Sequence
 
+from ...analysis import visible
 from ...facts import Driver, Facts, Gpu, Library, Step
 from ...facts.codec import from_json
-from ...queries import visible
-from ...tables import gpus as gpu_table
+from ...knowledge import gpus as gpu_table
 from ..running.runner import Answer, Runner
 from ..software.inventory import Inventory
 from .hardware import kernel_module

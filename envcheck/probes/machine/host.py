@@ -9,7 +9,7 @@ import sys
 from typing import Callable, Iterable, Mapping
 
 from ...facts import Host
-from ...tables.frameworks import descriptions
+from ...knowledge.frameworks import descriptions
 from ..background import low_limits
 from ..files import Files
 

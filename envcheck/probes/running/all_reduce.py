@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Callable, Mapping
 
+from ...analysis import peers
 from ...facts import Facts, Framework, Gpu, Run, Step
-from ...queries import peers
-from ...tables import load
-from ...tables.versions import older
+from ...knowledge import load
+from ...knowledge.versions import older
 from ..machine.devices import selector
 from .execution import ops_variables
 from .runner import Answer, Runner

@@ -7,9 +7,9 @@ import tempfile
 from dataclasses import replace
 
 from ... import resources
+from ...analysis import gpu_state
 from ...facts import Facts, Run, Step
-from ...queries import states
-from ...tables import gpus
+from ...knowledge import gpus
 from ..files import LOCAL
 from .execution import run_kernels
 from .runner import KEPT_OUTPUT, Runner
@@ -20,7 +20,7 @@ def compile_and_run(runner: Runner, facts: Facts) -> list[Run]:
     nvcc = next((tool.path for tool in facts.tools if tool.name == "nvcc" and tool.active), "")
     if not nvcc:
         return []
-    cards = {gpu.capability: gpu for gpu in reversed(facts.visible_gpus) if states.kernels_passed(facts, gpu)}
+    cards = {gpu.capability: gpu for gpu in reversed(facts.visible_gpus) if gpu_state.kernels_passed(facts, gpu)}
     if not cards:
         return [Run("nvcc", steps=(_compile(runner, nvcc, [])[0],))]
     runs = []

@@ -9,8 +9,8 @@ from functools import partial
 from itertools import combinations
 
 from ... import frameworks, resources
+from ...analysis import editions, gpu_state, imports, peers
 from ...facts import Facts, Framework, Gpu, Run, Step
-from ...queries import editions, imports, peers, states
 from ..background import side_by_side
 from ..machine.devices import selector
 from .runner import Answer, Runner
@@ -67,7 +67,9 @@ def slots(facts: Facts, size: int) -> threading.Semaphore:
 def _may_go_on(answers: list[Answer], gpu: Gpu) -> bool:
     """Not on a card that is busy or has failed. A PTX that does not load says nothing about a framework's own code."""
     kernels = answers[0].run
-    if states.busy_reason(kernels, gpu) or any(answer.run.abandoned_pid and answer.run.failure for answer in answers):
+    if gpu_state.busy_reason(kernels, gpu) or any(
+        answer.run.abandoned_pid and answer.run.failure for answer in answers
+    ):
         return False
     return not kernels.failure or (kernels.failure.name, kernels.failure.status) == ("module", "error")
 
@@ -77,16 +79,16 @@ def _not_started(kind: str, gpu: Gpu, why: str) -> Answer:
 
 
 def run_kernels(runner: Runner, facts: Facts, gpu: Gpu, image: bytes, kind: str = "kernels") -> Answer:
-    if states.occupied(facts, gpu):
-        return _not_started(kind, gpu, states.occupied(facts, gpu))
-    pattern = facts.deep and kind == "kernels" and not states.in_use(facts, gpu)
+    if gpu_state.occupied(facts, gpu):
+        return _not_started(kind, gpu, gpu_state.occupied(facts, gpu))
+    pattern = facts.deep and kind == "kernels" and not gpu_state.in_use(facts, gpu)
     request = {"image": binascii.b2a_base64(image).decode(), "memory_pattern": pattern}
     return runner.run("run_kernels", kind, (gpu.id,), request, {**selector(facts, gpu), "CUDA_CACHE_DISABLE": "1"})
 
 
 def _run_ops(runner: Runner, facts: Facts, framework: Framework, gpu: Gpu | None, first: str = "") -> Answer:
     """`first` is a line of Python to run before the import."""
-    if gpu and states.occupied(facts, gpu, states.ROOM_FOR_FRAMEWORK):
+    if gpu and gpu_state.occupied(facts, gpu, gpu_state.ROOM_FOR_FRAMEWORK):
         return _not_started(framework.name, gpu, "full")
     own = frameworks.reader(framework, facts.host.system)
     request = {
@@ -103,7 +105,7 @@ def _run_ops(runner: Runner, facts: Facts, framework: Framework, gpu: Gpu | None
 
 def run_together(runner: Runner, facts: Facts) -> list[Run]:
     """Paddle and PyTorch in one process, as under PaddleOCR 3. Each repeats its ops after the other's import."""
-    passed = {run.kind: run for run in facts.runs if states.did_all_ops(run) and not run.failure}
+    passed = {run.kind: run for run in facts.runs if gpu_state.did_all_ops(run) and not run.failure}
 
     def after(first: str, name: str) -> Run:
         gpu = next((gpu for gpu in facts.gpus if passed[name].gpus == (gpu.id,)), None)

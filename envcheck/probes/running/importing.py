@@ -10,9 +10,9 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Sequence
 
+from ...analysis import gpu_state, imports
 from ...facts import Facts, Gpu, Run, Step
-from ...queries import imports, states
-from ...tables import imports as table
+from ...knowledge import imports as table
 from ..background import side_by_side
 from ..machine.devices import selector
 from ..software.applications import Importable
@@ -49,7 +49,9 @@ def import_all(runner: Runner, facts: Facts, wanted: Sequence[Importable], modul
 
 def after_the_ops(runner: Runner, facts: Facts, tried: Sequence[Imported], modules: Sequence[str]) -> list[Imported]:
     """Now it is known which frameworks cannot be imported, and a GPU is free for the packages that need one."""
-    gpu = next((gpu for gpu in facts.visible_gpus if states.proven(facts, gpu) and not states.busy(facts, gpu)), None)
+    gpu = next(
+        (gpu for gpu in facts.visible_gpus if gpu_state.proven(facts, gpu) and not gpu_state.busy(facts, gpu)), None
+    )
     broken = [one for run in imports.unfinished(facts) if (one := facts.framework(run.kind))]
 
     def settled(one: Imported) -> Imported:

@@ -9,7 +9,7 @@ from typing import Sequence
 
 from ...facts import Facts, Need, Run
 from ...facts.software import file_name
-from ...tables import libraries
+from ...knowledge import libraries
 from ..background import Task
 from ..options import Options
 from ..software.applications import Applications

@@ -14,9 +14,9 @@ from itertools import islice
 from typing import Collection, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from ...facts import Dependency, Facts, Host, Package
-from ...tables import breaks, imports
-from ...tables.frameworks import description, descriptions
-from ...tables.versions import major
+from ...knowledge import breaks, imports
+from ...knowledge.frameworks import description, descriptions
+from ...knowledge.versions import major
 from ..files import Files
 from .dependencies import Dependencies
 from .distributions import Distribution

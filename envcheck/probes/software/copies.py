@@ -8,7 +8,7 @@ from typing import Iterator, Mapping
 
 from ...facts import Copy, Facts
 from ...facts.software import normalised
-from ...tables.builds import conda_name
+from ...knowledge.builds import conda_name
 from .distributions import listed_in
 from .interpreter import Interpreter
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import Collection, Iterable, Iterator, Sequence
 
+from ...analysis import imports
 from ...facts import Dependency, Facts
 from ...facts.software import normalised
-from ...queries import imports
+from ...knowledge import breaks
+from ...knowledge.versions import short
 from ...specifiers import applies, checked, name_of
-from ...tables import breaks
-from ...tables.versions import short
 from .distributions import Distribution
 
 FOR_AN_EXTRA = re.compile(r"""extra *== *['"]([\w.-]+)""")

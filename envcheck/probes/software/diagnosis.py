@@ -8,8 +8,8 @@ import re
 from dataclasses import replace
 from typing import Iterable, Iterator, Mapping, Sequence
 
+from ...analysis import imports
 from ...facts import Damage, Facts, Run
-from ...queries import imports
 from .dependencies import Dependencies
 from .distributions import Distribution, is_native
 

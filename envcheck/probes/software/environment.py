@@ -6,11 +6,11 @@ import os
 from dataclasses import replace
 from typing import Iterator, Sequence
 
+from ...analysis import architectures, driver_needs
 from ...facts import Binary, Facts, Framework, Need
-from ...queries import architectures, demands
-from ...tables import libraries
-from ...tables.frameworks import descriptions
-from ...tables.versions import major
+from ...knowledge import libraries
+from ...knowledge.frameworks import descriptions
+from ...knowledge.versions import major
 from ..files import Files
 from .distributions import Distribution
 from .framework_needs import framework_needs
@@ -73,7 +73,7 @@ def _with_bytes(framework: Framework, binaries: Sequence[Binary]) -> Framework:
     if framework.gpu_build is False or (framework.gpu_build and framework.cuda):
         return framework
     core = [one for one in binaries if one.package == framework.name and libraries.role_of(one.path).role == "core"]
-    toolkit = next(filter(None, map(demands.cuda_of_file, core)), "")
+    toolkit = next(filter(None, map(driver_needs.cuda_of_file, core)), "")
     gpu_build: bool | None = framework.gpu_build
     if gpu_build is None and core and all(binary.status in ("read", "no-gpu-code") for binary in core):
         gpu_build = any(binary.groups for binary in core)

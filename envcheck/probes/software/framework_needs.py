@@ -8,8 +8,8 @@ from typing import Iterable, Iterator
 
 from ...facts import Framework, Need
 from ...frameworks import Reader, reader
-from ...tables import libraries
-from ...tables.versions import major
+from ...knowledge import libraries
+from ...knowledge.versions import major
 from .frameworks import locate, matching_files
 from .inventory import Inventory
 from .process import Process

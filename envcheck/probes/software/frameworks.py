@@ -8,11 +8,11 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from typing import Iterable, Sequence
 
+from ...analysis import editions
 from ...facts import Framework, Host
-from ...queries import editions
-from ...tables import builds
-from ...tables.frameworks import Description, description, descriptions
-from ...tables.versions import major, parts, short
+from ...knowledge import builds
+from ...knowledge.frameworks import Description, description, descriptions
+from ...knowledge.versions import major, parts, short
 from .distributions import Distribution, is_native
 from .interpreter import Interpreter
 

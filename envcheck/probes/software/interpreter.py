@@ -9,8 +9,8 @@ from typing import Any, Mapping, NamedTuple
 
 from ...errors import InputError
 from ...facts import Python, Run
+from ...knowledge.frameworks import descriptions
 from ...resources import PACKAGE
-from ...tables.frameworks import descriptions
 from ..files import LOCAL, Files
 from ..running.runner import Runner
 from .project import find_environment

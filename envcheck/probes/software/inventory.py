@@ -8,8 +8,8 @@ from typing import Collection, Iterable, Mapping, Sequence
 
 from ...binaries import Links
 from ...facts import Library
-from ...tables import libraries
-from ...tables.versions import major, parts, short
+from ...knowledge import libraries
+from ...knowledge.versions import major, parts, short
 from ..files import Files
 from .distributions import Distribution, installed
 from .interpreter import Interpreter

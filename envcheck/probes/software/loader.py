@@ -9,7 +9,7 @@ from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from ...binaries import Links
 from ...facts import Host
-from ...tables.versions import parts
+from ...knowledge.versions import parts
 from ..files import Files
 from . import startup
 from .interpreter import Interpreter

@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any, Iterable, Iterator, Sequence
 
 from ...facts import Binary, Framework, Library, Need
-from ...tables import libraries, loading
-from ...tables.frameworks import description
-from ...tables.versions import major, short
+from ...knowledge import libraries, loading
+from ...knowledge.frameworks import description
+from ...knowledge.versions import major, short
 from .distributions import Distribution
 from .inventory import Inventory, library_folders
 from .process import Process

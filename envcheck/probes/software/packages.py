@@ -9,8 +9,8 @@ from typing import Collection, Iterator, Sequence
 
 from ...facts import Facts, Framework, Overlap, Package, Python
 from ...facts.software import CHANNELS, normalised
-from ...tables import breaks, builds, imports, libraries, loading
-from ...tables.frameworks import description
+from ...knowledge import breaks, builds, imports, libraries, loading
+from ...knowledge.frameworks import description
 from .dependencies import FOR_AN_EXTRA, Dependencies
 from .distributions import Distribution
 

@@ -9,8 +9,8 @@ from typing import Sequence
 
 from ...facts import Need
 from ...facts.software import STARTUP
-from ...tables import imports, libraries
-from ...tables.versions import major
+from ...knowledge import imports, libraries
+from ...knowledge.versions import major
 from .installer import is_inside
 from .inventory import Inventory
 from .loader import Lookup

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from ...facts import Facts, Run
-from ...tables import gpus
+from ...knowledge import gpus
 from .aliases import Aliases
 from .log_text import recognised
 from .paths import NO_HOST, hide_path, starts_path

@@ -7,13 +7,13 @@ from functools import lru_cache
 from itertools import chain
 from typing import Callable, Iterator, Mapping, Tuple, cast
 
+from ...knowledge import load
 from ...logs.clean import plain
 from ...logs.families import failing_lines
 from ...logs.passage import Passage, Placed
 from ...logs.search_index import index
 from ...logs.statements import statements
 from ...output.sanitize import printable
-from ...tables import load
 from . import vocabulary
 
 Span = Tuple[int, int]

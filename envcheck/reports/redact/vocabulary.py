@@ -6,7 +6,7 @@ import builtins
 import re
 from functools import lru_cache
 
-from ...tables import breaks, gpus, imports, load, statuses
+from ...knowledge import breaks, gpus, imports, load, statuses
 from .aliases import ALIAS
 
 EXTENSION = re.compile(

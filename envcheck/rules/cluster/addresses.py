@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
+from ...analysis.cluster import is_loopback, usual
 from ...facts import Facts
 from ...facts.cluster import Node, Offer
 from ...findings import Draft, Fix, Manual, Rule
 from ...fixes import shell
-from ...queries.cluster import is_loopback, usual
 from ...text import Text, Words, listed
 from .blame import blamed, cluster_of, exports, fault
 from .paths import Paths, first_of

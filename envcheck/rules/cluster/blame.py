@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Iterable, Iterator, Mapping, Sequence
 
+from ...analysis.cluster import folded
 from ...facts import Facts
 from ...facts.cluster import Cluster, Launch, Node
 from ...findings import ERROR, Draft, Rule
 from ...fixes import shell
-from ...queries.cluster import folded
 from ...text import Text, Words
 
 MOST_EVIDENCE = 3

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ...analysis import cluster as ask
+from ...analysis import peers
 from ...facts import Facts
-from ...queries import cluster as ask
-from ...queries import peers
 from ...text import Text, Words
 from .blame import cluster_of
 

@@ -6,10 +6,10 @@ import ipaddress
 from collections import Counter
 from typing import Collection, Iterable, Iterator, Sequence
 
+from ...analysis.cluster import folded
 from ...facts import Facts
 from ...findings import Draft, Fix, Manual, Rule
 from ...fixes import shell
-from ...queries.cluster import folded
 from ...text import Text
 from .blame import blamed, exports, fault
 from .paths import Failure, Paths

@@ -6,10 +6,10 @@ from collections import Counter
 from itertools import islice
 from typing import Any, Iterator
 
+from ...analysis.cluster import folded, usual_size
 from ...facts import Facts
 from ...findings import Draft, Fix, Manual
 from ...fixes import shell
-from ...queries.cluster import folded, usual_size
 from ...text import Text
 from .blame import blamed, cluster_of, exports, fault
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ...analysis import cluster as ask
+from ...analysis import gpu_state
 from ...facts import Facts
 from ...facts.cluster import AllReduce
 from ...findings import WARNING, Draft, Fix, Manual
-from ...queries import cluster as ask
-from ...queries import states
-from ...tables.versions import differ
+from ...knowledge.versions import differ
 from ...text import Text, Words, joined, listed
 from ..steps import HOW_IT_FAILED, quoted
 from .blame import blamed, cluster_of, fault
@@ -118,7 +118,9 @@ def check_all_reduces(facts: Facts) -> Iterator[Draft]:
         return
     whole, is_cured = reduces[0], any(one.setting and ask.outcome(one) == "ok" for one in reduces)
     steps = [step for run in whole.failures.values() for step in run.steps]
-    if any(step.detail == ask.OUT_OF_TIME or states.slow_start(step) for step in steps) and not ask.failed_alone(whole):
+    if any(step.detail == ask.OUT_OF_TIME or gpu_state.slow_start(step) for step in steps) and not ask.failed_alone(
+        whole
+    ):
         yield blamed(UNFINISHED, message=NO_TIME)
     if ask.outcome(whole) != "failed" and not ask.failed_alone(whole):
         return

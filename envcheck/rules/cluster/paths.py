@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Iterable, Iterator, NamedTuple
 
+from ...analysis.cluster import is_known_to_use, is_loopback
 from ...facts import Facts
 from ...facts.cluster import Address, Node, Offer
 from ...findings import ERROR, WARNING
-from ...queries.cluster import is_known_to_use, is_loopback
 from ...text import Text
 from .blame import cluster_of
 from .meeting import STATES

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Callable, Iterator, Sequence
 
+from ...analysis.cluster import is_rdma_off, usable_rdma, usual
 from ...facts import Facts
 from ...facts.cluster import Node, RdmaPort
 from ...findings import ERROR, WARNING, Draft, Fix, Manual
-from ...queries.cluster import is_rdma_off, usable_rdma, usual
-from ...tables.versions import older
+from ...knowledge.versions import older
 from ...text import Text, Words
 from .blame import blamed, cluster_of, exports, fault
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ...analysis import gpu_state
 from ...facts import Facts
 from ...findings import ERROR, GPUS, NOTE, WARNING, Draft, Manual, Rule
-from ...queries import states
-from ...tables import xids
+from ...knowledge import xids
 from ...text import Text, Words
 from ..steps import quoted
 from .wrong_library import NVML_MISMATCH, VERSIONS_DIFFER, named
@@ -150,7 +150,7 @@ def _our_cards(facts: Facts) -> set[str]:
 def check_health(facts: Facts) -> Iterator[Draft]:
     ours = _our_cards(facts)
     for gpu in facts.gpus:
-        if states.is_lost(facts, gpu):
+        if gpu_state.is_lost(facts, gpu):
             avoided = bool(ours) and "CUDA_VISIBLE_DEVICES" in facts.environment
             yield LOST.found(gpu=gpu.id, severity=WARNING if avoided else "")
         if gpu.lost or gpu.id not in ours:
@@ -202,13 +202,13 @@ def check_nvml(facts: Facts) -> Iterator[Draft]:
     if not run or not facts.visible_gpus or facts.driver.cuda_error != 0:
         return
     evidence: list[Words] = [
-        CALLS_IT_LOST(gpu=gpu.label) for gpu in facts.gpus if gpu.lost and not states.is_lost(facts, gpu)
+        CALLS_IT_LOST(gpu=gpu.label) for gpu in facts.gpus if gpu.lost and not gpu_state.is_lost(facts, gpu)
     ]
     # An NVML that is not installed is no fault, and a crash or a hang that matters is a finding of its own.
-    if run.failure and (run.did("load") if run.failure.status == "error" else states.works_without_nvml(facts)):
+    if run.failure and (run.did("load") if run.failure.status == "error" else gpu_state.works_without_nvml(facts)):
         evidence += quoted(run)
     if evidence and facts.driver.nvml_error == NVML_MISMATCH:
-        works = any(states.kernels_passed(facts, gpu) for gpu in facts.gpus)
+        works = any(gpu_state.kernels_passed(facts, gpu) for gpu in facts.gpus)
         evidence.append(named(facts.driver.nvml))
         yield VERSIONS_DIFFER.found("driver", severity=WARNING if works else "", evidence=evidence)
     # Integrated GPUs support only a part of NVML.

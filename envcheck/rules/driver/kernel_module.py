@@ -6,7 +6,7 @@ from ...facts import Facts
 from ...findings import ERROR, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.driver import newer_driver
-from ...tables import cuda, gpus
+from ...knowledge import cuda, gpus
 from ...text import Text
 
 REBUILD_RAM_DISK = {"ubuntu": "update-initramfs -u", "debian": "update-initramfs -u", "arch": "mkinitcpio -P"}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ...analysis import editions, gpu_state
 from ...facts import Facts
 from ...findings import ERROR, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.actions import Expose
 from ...fixes.driver import newer_driver
-from ...queries import editions, states
 from ...text import Text, Words
 from ..steps import quoted
 from .access import UNKNOWN, no_access, service_fault
@@ -169,7 +169,7 @@ def check_cuda_starts(facts: Facts) -> Iterator[Draft]:
     listing = facts.run("devices")
     if not listing or (listing.failure and listing.failure.status != "error"):
         return  # a crash or a hang is a finding of its own
-    if states.not_started(listing.failure) or states.hit_a_limit(facts, listing):
+    if gpu_state.not_started(listing.failure) or gpu_state.hit_a_limit(facts, listing):
         return
     if not listing.failure and facts.visible_gpus:
         return

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ...analysis import driver_needs, gpu_code, gpu_state
 from ...facts import Facts
 from ...facts.software import file_name
 from ...findings import ERROR, GPUS, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes import builds as fixes
 from ...fixes import choose
 from ...fixes.driver import driver_from, newer_driver
-from ...queries import demands, states, support
-from ...tables import builds, cuda, gpus
-from ...tables.versions import older
+from ...knowledge import builds, cuda, gpus
+from ...knowledge.versions import older
 from ...text import Text, joined
 
 TOO_OLD_FOR_BUILD = Rule(
@@ -119,7 +119,7 @@ def check_driver_against_builds(facts: Facts) -> Iterator[Draft]:
     if len(drafts) < 2 or facts.saw("named-files"):
         yield from drafts
         return
-    first, built = drafts[0], demands.built_with(facts)
+    first, built = drafts[0], driver_needs.built_with(facts)
     others = joined(f"{builds.title(one.package)} (CUDA {built[one.package]})" for one in drafts[1:])
     yield first._replace(package="", evidence=(*first.evidence, ALSO_TOO_OLD(others=others)))
 
@@ -128,12 +128,14 @@ def _too_old_for_builds(facts: Facts) -> Iterator[Draft]:
     driver = facts.driver
     if driver.libcuda and driver.libcuda.origin == "stub" and facts.saw("machine"):
         return
-    too_old = {name: built for name, built in demands.built_with(facts).items() if not cuda.driver_runs(facts, built)}
+    too_old = {
+        name: built for name, built in driver_needs.built_with(facts).items() if not cuda.driver_runs(facts, built)
+    }
     for name, built in too_old.items():
         framework = facts.framework(name)
-        if states.ran_anywhere(facts, name, "elementwise") or (not framework and any(map(facts.framework, too_old))):
+        if gpu_state.ran_anywhere(facts, name, "elementwise") or (not framework and any(map(facts.framework, too_old))):
             continue
-        matters = framework or not facts.gpu_frameworks or support.core_binaries(facts, name)
+        matters = framework or not facts.gpu_frameworks or gpu_code.core_binaries(facts, name)
         said = THIS_IS(version=driver.version)
         if driver.api and (not driver.version or older(driver.api, cuda.api_of_driver(driver.version))):
             said = THIS_RUNS(api=driver.api)
@@ -166,9 +168,9 @@ def _newer_driver_or_older_build(facts: Facts, name: str, built: str) -> Fix:
 def check_driver_knows_cards(facts: Facts) -> Iterator[Draft]:
     """Only for target GPUs: a real driver that lists a card supports it."""
     for gpu in facts.gpus if facts.driver.source == "target" else ():
-        first = demands.for_card(gpu, cuda.driver_numbering(facts)).driver
+        first = driver_needs.for_card(gpu, cuda.driver_numbering(facts)).driver
         if older(facts.driver.version, first) and not gpus.architecture(gpu.capability).tegra:
-            fix = driver_from(facts, demands.lowest_driver(facts))
+            fix = driver_from(facts, driver_needs.lowest_driver(facts))
             yield TOO_OLD_FOR_CARD.found(gpu=gpu.id, fix=fix, driver=facts.driver.version, first=first)
 
 
@@ -176,7 +178,7 @@ def check_driver_still_serves_cards(facts: Facts) -> Iterator[Draft]:
     version = facts.driver.version
     for gpu in facts.visible_gpus:
         last = gpus.architecture(gpu.capability).last_driver
-        if cuda.past_branch(version, last) and not states.kernels_passed(facts, gpu):
+        if cuda.past_branch(version, last) and not gpu_state.kernels_passed(facts, gpu):
             yield DROPPED_CARD.found(gpu=gpu.id, fix=newer_driver(facts), driver=version, card=GPUS, last=last)
     for card in facts.hardware.cards or () if facts.saw("machine") else ():
         last = gpus.last_driver_for(card.device_id)
@@ -196,7 +198,7 @@ def check_driver_still_serves_cards(facts: Facts) -> Iterator[Draft]:
 def check_lowest_driver(facts: Facts) -> Iterator[Draft]:
     if not facts.for_targets or not facts.gpus or facts.driver.version:
         return
-    found = [demand for demand in dict.fromkeys(demands.demands(facts)) if demand.driver]
+    found = [demand for demand in dict.fromkeys(driver_needs.demands(facts)) if demand.driver]
     evidence = [
         DEMANDS[demand.kind](subject=builds.title(file_name(demand.subject)), driver=demand.driver, cuda=demand.cuda)
         for demand in found
@@ -205,7 +207,7 @@ def check_lowest_driver(facts: Facts) -> Iterator[Draft]:
         last = gpus.architecture(gpu.capability).last_driver
         evidence += [NO_LATER_THAN(subject=gpu.label, last=last)] if last else []
     if found:
-        yield LOWEST.found("driver", evidence=evidence, driver=demands.lowest_driver(facts))
+        yield LOWEST.found("driver", evidence=evidence, driver=driver_needs.lowest_driver(facts))
 
 
 def check_compression(facts: Facts) -> Iterator[Draft]:
@@ -213,13 +215,13 @@ def check_compression(facts: Facts) -> Iterator[Draft]:
     if not older(cuda.driver_api(facts), needed):
         return
     first = cuda.paired_driver(needed, cuda.driver_numbering(facts))
-    for name, built in demands.built_with(facts).items():
+    for name, built in driver_needs.built_with(facts).items():
         files = [one for one in facts.binaries if name in (one.package or one.path, *one.loaded_by)]
         packed = [
             binary.path
             for binary in files
-            if binary.groups and binary.groups[0].zstd and support.role(facts, binary) != "feature"
+            if binary.groups and binary.groups[0].zstd and gpu_code.role(facts, binary) != "feature"
         ]
-        if packed and cuda.driver_runs(facts, built) and not states.ops_passed_anywhere(facts, name):
+        if packed and cuda.driver_runs(facts, built) and not gpu_state.ops_passed_anywhere(facts, name):
             fix, title = driver_from(facts, first), builds.title(file_name(name))
             yield COMPRESSION.found("driver", package=name, fix=fix, evidence=packed[:3], title=title, first=first)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import Iterator, Sequence
 
+from ...analysis import gpu_code, gpu_state, visible
+from ...analysis.visible import VARIABLE
 from ...facts import Facts, Gpu
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.actions import SetInShell
-from ...queries import states, support, visible
-from ...queries.visible import VARIABLE
 from ...text import Text
 
 NO_DEVICE, INVALID_DEVICE = 100, 101  # the second is what cuInit gives for a repeated item
@@ -144,7 +144,7 @@ def check_visible_devices(facts: Facts) -> Iterator[Draft]:
     value, listing = facts.environment.get(VARIABLE), facts.run("devices")
     if value is None or not listing or not listing.did("load"):
         return
-    cards = [gpu for gpu in facts.gpus if gpu.mig != "parent" and not states.is_lost(facts, gpu)]
+    cards = [gpu for gpu in facts.gpus if gpu.mig != "parent" and not gpu_state.is_lost(facts, gpu)]
     # Without NVML only the visible GPUs are known, so the value's indices cannot be checked.
     listed = any(gpu.source == "nvml" for gpu in cards)
     selection, shown, seen = visible.select(value, facts.gpus), shell.quote(value[:200]), len(facts.visible_gpus)
@@ -193,7 +193,7 @@ def check_expected_gpus(facts: Facts) -> Iterator[Draft]:
     if facts.expect_gpus is None:
         return
     seen = seen_by_one_program(facts)
-    free = [gpu for gpu in seen if not states.busy(facts, gpu)]
+    free = [gpu for gpu in seen if not gpu_state.busy(facts, gpu)]
     usable = [gpu for gpu in free if _usable(facts, gpu)]
     if len(usable) < facts.expect_gpus:
         present = sum(gpu.mig != "parent" for gpu in facts.gpus)
@@ -203,6 +203,6 @@ def check_expected_gpus(facts: Facts) -> Iterator[Draft]:
 
 def _usable(facts: Facts, gpu: Gpu) -> bool:
     if facts.saw("runs"):
-        return states.proven(facts, gpu)
-    unserved = (support.service(facts, framework.name, gpu).kind == "none" for framework in facts.frameworks)
+        return gpu_state.proven(facts, gpu)
+    unserved = (gpu_code.service(facts, framework.name, gpu).kind == "none" for framework in facts.frameworks)
     return facts.driver.cuda_error == 0 and not any(unserved)

@@ -7,7 +7,7 @@ from ...findings import ERROR, Draft, Fix, Manual, Rule
 from ...fixes import shell
 from ...fixes.actions import Expose
 from ...fixes.supply import off_the_path
-from ...tables.versions import differ
+from ...knowledge.versions import differ
 from ...text import Text, Words
 
 STUB, MISMATCH, COMPAT_UNSUPPORTED = 34, 803, 804

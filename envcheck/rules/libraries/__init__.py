@@ -1,1 +1,1 @@
-"""The libraries and packages that a build loads."""
+"""The libraries that a build loads."""

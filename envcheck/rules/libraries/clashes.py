@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ...analysis import gpu_code, gpu_state, pins
 from ...facts import Facts
 from ...findings import ERROR, NOTE, WARNING, Draft, Rule
 from ...fixes.actions import Install
 from ...fixes.packages import companion
-from ...queries import pins, states, support
+from ...knowledge import builds
 from ...specifiers import allows
-from ...tables import builds
 from ...text import AND, Text, joined
 
 OVERLAP = Rule(
@@ -63,7 +63,7 @@ OTHER_TORCH = Rule(
 
 
 def _all_pins(facts: Facts) -> dict[str, dict[str, str]]:
-    return {package: found for package in support.gpu_packages(facts) if (found := pins.pinned(facts, package))}
+    return {package: found for package in gpu_code.gpu_packages(facts) if (found := pins.pinned(facts, package))}
 
 
 def check_overlaps(facts: Facts) -> Iterator[Draft]:
@@ -75,7 +75,7 @@ def check_overlaps(facts: Facts) -> Iterator[Draft]:
             if name in found and facts.framework(package)
         ]
         losers = [package for package, name, _ in wanted if overlap.winner and name != overlap.winner]
-        broken = [package for package in losers if not states.ops_passed_anywhere(facts, package)]
+        broken = [package for package in losers if not gpu_state.ops_passed_anywhere(facts, package)]
         keep = wanted[0][1] + wanted[0][2] if wanted else overlap.winner or overlap.packages[-1]
         yield OVERLAP.found(
             "nvidia-*",
@@ -96,7 +96,7 @@ def check_pins(facts: Facts) -> Iterator[Draft]:
         yield PIN_UNMET.found(
             package,
             package=package,
-            severity=NOTE if states.ops_passed_anywhere(facts, package) else WARNING,
+            severity=NOTE if gpu_state.ops_passed_anywhere(facts, package) else WARNING,
             fix=Install(tuple(name + found[name] for name in unmet)),
             evidence=[
                 WANTS(requirement=name + found[name], version=wheel.version if wheel else NONE)
@@ -110,7 +110,7 @@ def check_pins(facts: Facts) -> Iterator[Draft]:
 
 def check_extensions_of_torch(facts: Facts) -> Iterator[Draft]:
     torch = facts.framework("torch")
-    for package in support.gpu_packages(facts):
+    for package in gpu_code.gpu_packages(facts):
         specifier = pins.on_torch(facts, package)
         if specifier is not None and not (torch and allows(specifier, torch.version)):
             installed = torch.version if torch else NONE

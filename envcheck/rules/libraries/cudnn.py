@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ...analysis import gpu_code, gpu_state, pins
 from ...facts import Facts, Framework, Library, Need
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Manual, Rule
 from ...fixes.supply import for_gpus, supply
-from ...queries import pins, states, support
+from ...knowledge import builds, libraries
+from ...knowledge.frameworks import description
+from ...knowledge.versions import major, older, short
 from ...specifiers import allows
-from ...tables import builds, libraries
-from ...tables.frameworks import description
-from ...tables.versions import major, older, short
 from ...text import Text
 from .loading import described, ops_ran_with
 
@@ -146,8 +146,8 @@ def check_cudnn_against_cards(facts: Facts) -> Iterator[Draft]:
         lowest, highest = libraries.cudnn_cards(cudnn.version)
         for gpu in facts.visible_gpus:
             unfit = not libraries.cudnn_serves(cudnn.version, gpu.capability)
-            lacks_code = support.service(facts, framework.name, gpu).kind == "none"  # a new build will bring a cuDNN
-            if unfit and not lacks_code and not states.ops_passed(facts, framework.name, gpu):
+            lacks_code = gpu_code.service(facts, framework.name, gpu).kind == "none"  # a new build will bring a cuDNN
+            if unfit and not lacks_code and not gpu_state.ops_passed(facts, framework.name, gpu):
                 yield UNFIT.found(
                     gpu=gpu.id,
                     package=framework.name,

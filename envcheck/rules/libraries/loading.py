@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
+from ...analysis import gpu_state
 from ...facts import Facts, Library, Need
 from ...facts.software import UNSEEN, file_name
 from ...findings import ERROR, NOTE, WARNING, Draft, Rule
 from ...fixes.shell import folder_of
 from ...fixes.supply import fitting_copies, supply, wanted_suffix
-from ...queries import states
-from ...tables import builds, libraries, loading
-from ...tables.frameworks import description
+from ...knowledge import builds, libraries, loading
+from ...knowledge.frameworks import description
 from ...text import Text, Words, joined
 
 MOST_APART = 2  # when more libraries are missing, they have one cause and get one finding
@@ -138,11 +138,11 @@ def cuda_needs(facts: Facts) -> list[Need]:
 
 def ops_ran_with(facts: Facts, need: Need) -> bool:
     """Whether the framework's last op that tests this library passed; where none tests it, whether all did."""
-    tests = [op for op in description(need.package).ops if states.LAYERS.get(op) == libraries.title(need.family)]
+    tests = [op for op in description(need.package).ops if gpu_state.LAYERS.get(op) == libraries.title(need.family)]
     return (
-        states.ran_anywhere(facts, need.package, tests[-1])
+        gpu_state.ran_anywhere(facts, need.package, tests[-1])
         if tests
-        else states.ops_passed_anywhere(facts, need.package)
+        else gpu_state.ops_passed_anywhere(facts, need.package)
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ...analysis import gpu_state, pins
 from ...facts import Facts, Library, Need
 from ...facts.software import file_name
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
@@ -12,9 +13,8 @@ from ...fixes.linking import BEFORE_LINKS
 from ...fixes.shell import folder_of
 from ...fixes.steps import fix_of
 from ...fixes.supply import off_the_path, supply, wanted_suffix
-from ...queries import pins, states
-from ...tables import builds, libraries
-from ...tables.versions import major, older, parts
+from ...knowledge import builds, libraries
+from ...knowledge.versions import major, older, parts
 from ...text import Text
 from .loading import cuda_needs, described, ops_ran_with
 
@@ -101,7 +101,7 @@ def check_majors(facts: Facts) -> Iterator[Draft]:
 def check_symbols(facts: Facts) -> Iterator[Draft]:
     lacking = {(need.package, need.family): need for need in cuda_needs(facts) if need.missing_symbol}
     for need in lacking.values():
-        if need.found and not states.ops_passed_anywhere(facts, need.package):
+        if need.found and not gpu_state.ops_passed_anywhere(facts, need.package):
             yield LACKS_SYMBOL.found(
                 libraries.title(need.family),
                 package=need.package,

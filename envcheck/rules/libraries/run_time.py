@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ...analysis import editions, gpu_state
 from ...facts import Facts, Need
 from ...findings import ERROR, NOTE, WARNING, Draft, Fix, Rule
 from ...fixes.actions import Expose, Install, InstallSystemPackage, SetVariable
 from ...fixes.packages import for_application
 from ...fixes.steps import fix_of
-from ...queries import editions, states
-from ...tables import builds, libraries, loading
-from ...tables.versions import major, short
+from ...knowledge import builds, libraries, loading
+from ...knowledge.versions import major, short
 from ...text import Text, joined
 
 NEEDS_PRELOAD = Rule(
@@ -162,7 +162,7 @@ def check_compiler_files(facts: Facts) -> Iterator[Draft]:
 
 def _compiled_anyway(facts: Facts, framework: str) -> bool:
     failed = any(run.kind == framework and run.failure for run in facts.runs)
-    return states.ops_passed_anywhere(facts, framework) and not failed
+    return gpu_state.ops_passed_anywhere(facts, framework) and not failed
 
 
 def check_triton(facts: Facts) -> Iterator[Draft]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
+from ...analysis import gpu_state
 from ...facts import Facts, Need
 from ...facts.software import file_name
 from ...findings import ERROR, Draft, Fix, Rule
 from ...fixes.supply import supply, system_library_from_conda
-from ...queries import states
-from ...tables import builds, libraries
-from ...tables.versions import parts
+from ...knowledge import builds, libraries
+from ...knowledge.versions import parts
 from ...text import Text
 from .loading import NEEDED_BY
 
@@ -70,7 +70,7 @@ def check_system_libraries(facts: Facts) -> Iterator[Draft]:
     unmet = [need for need in facts.needs if need.required and not need.found and is_system_library(need)]
     for need in unmet:
         with_ssl = need.family == "crypto" and any(other.family == "ssl" for other in unmet)
-        if not with_ssl and not states.ops_passed_anywhere(facts, need.package):
+        if not with_ssl and not gpu_state.ops_passed_anywhere(facts, need.package):
             yield MISSING.found(
                 need.names[0],
                 package=need.package,

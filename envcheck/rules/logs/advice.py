@@ -13,11 +13,11 @@ from ...fixes.actions import Install, InstallBuild, SetInShell
 from ...fixes.driver import driver_from, newer_driver
 from ...fixes.packages import companion
 from ...fixes.steps import fix_of
-from ...tables import builds, cuda, gpus
-from ...tables.breaks import Releases
-from ...tables.libraries import soname_suffix
-from ...tables.messages import Advice, Message, all_messages, usual
-from ...tables.versions import older, parts
+from ...knowledge import builds, cuda, gpus
+from ...knowledge.breaks import Releases
+from ...knowledge.libraries import soname_suffix
+from ...knowledge.messages import Advice, Message, all_messages, usual
+from ...knowledge.versions import older, parts
 from ...text import Text, joined
 from . import libraries
 from .log_view import NAME, RULES, LogView

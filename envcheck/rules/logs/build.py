@@ -8,8 +8,8 @@ from typing import Any
 from ...facts import Event
 from ...findings import Draft, Fix, Manual
 from ...fixes.actions import SetInShell
-from ...tables import builds, gpus, messages
-from ...tables.versions import major, older, parts
+from ...knowledge import builds, gpus, messages
+from ...knowledge.versions import major, older, parts
 from ...text import Text
 from .advice import another_build
 from .log_view import FRAMEWORKS, LIKELY, NAME, POSSIBLE, LogView, how_served

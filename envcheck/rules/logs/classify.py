@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 
 from ...facts import Event
-from ...tables import libraries, xids
-from ...tables.versions import major, older
+from ...knowledge import libraries, xids
+from ...knowledge.versions import major, older
 
 FELL_OFF_THE_BUS = 79
 # Whose an undefined symbol is decides which of two files is the wrong one.

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
+from ...analysis import gpu_state
 from ...facts import Event, Facts
 from ...facts.software import normalised
 from ...findings import CAUSES, ERROR, EXCEPTION, NOTE, WARNING, Draft
-from ...queries import states
-from ...tables import builds, cuda, messages
+from ...knowledge import builds, cuda, messages
 from ...text import Text, say, sentences
 from ..weigh import BUG
 from .advice import over_unlisted
@@ -174,7 +174,7 @@ def _with_confirmation(draft: Draft, view: LogView) -> Draft:
 
 def _beside_live_facts(draft: Draft, facts: Facts, live: list[Draft], shown: list[Draft]) -> Draft:
     """A kernel that ran just now outranks a log's word that the driver is broken."""
-    passed = [states.kernels_passed(facts, gpu) for gpu in facts.visible_gpus]
+    passed = [gpu_state.kernels_passed(facts, gpu) for gpu in facts.visible_gpus]
     if draft.cause in DRIVER_CAUSES and passed and all(passed):
         return draft._replace(severity=WARNING, fix=sentences(WORKS_NOW, draft.fix))
     alike = [other.code for other in live if other.cause == draft.cause and other.severity == ERROR]

@@ -6,9 +6,9 @@ from ...facts import Event
 from ...findings import Draft, Fix
 from ...fixes.actions import Install
 from ...fixes.steps import fix_of
-from ...tables import builds
-from ...tables.libraries import cudnn_wheel, pip_name
-from ...tables.versions import major, older, short
+from ...knowledge import builds
+from ...knowledge.libraries import cudnn_wheel, pip_name
+from ...knowledge.versions import major, older, short
 from ...text import Text
 from . import libraries
 from .log_view import CERTAIN, LIKELY, POSSIBLE, LogView

@@ -6,8 +6,8 @@ from typing import Iterator
 
 from ...facts import Event, Facts
 from ...findings import FAMILY, Draft
-from ...tables import messages
-from ...tables.messages import Message
+from ...knowledge import messages
+from ...knowledge.messages import Message
 from ..weigh import BUG
 from . import advice, build, cudnn, exceptions, libraries, memory, packages
 from .log_view import INFERRED, MESSAGE_LINES, POSSIBLE, RULES, LogView

@@ -6,7 +6,7 @@ import re
 
 from ...facts import Event
 from ...findings import EXCEPTION, Draft, Fix
-from ...tables import messages
+from ...knowledge import messages
 from ...text import Text
 from . import packages
 from .log_view import FRAMEWORKS, LIKELY, POSSIBLE, RULES, LogView

@@ -10,8 +10,8 @@ from ...findings import NOTE, Draft, Fix, Manual
 from ...fixes.actions import Install, SetInShell
 from ...fixes.steps import fix_of
 from ...fixes.supply import supply as supply_needs
-from ...tables import libraries, messages
-from ...tables.versions import major
+from ...knowledge import libraries, messages
+from ...knowledge.versions import major
 from ...text import Text, Words, joined, sentences
 from .log_view import CERTAIN, LIKELY, NAME, POSSIBLE, RULES, LogView
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Iterable
 
+from ...analysis import architectures
 from ...facts import Event, Facts, Framework, Gpu, Log, Quote
 from ...facts.software import normalised
 from ...findings import EXCEPTION, FAMILY, MESSAGE, WARNING, Action, Draft, Manual, Rule
 from ...fixes import managers, shell
 from ...fixes.actions import Install, SetInShell
-from ...queries import architectures
-from ...tables import builds, cuda, gpus, messages
-from ...tables.versions import major, older, parts
+from ...knowledge import builds, cuda, gpus, messages
+from ...knowledge.versions import major, older, parts
 from ...text import SEMICOLON, Text, joined
 from .classify import classified
 

@@ -7,9 +7,9 @@ from typing import Any
 from ...facts import Event
 from ...facts.software import normalised
 from ...findings import FAMILY, Draft, Fix, Manual
-from ...tables import breaks, builds, messages
-from ...tables.breaks import Break, Releases
-from ...tables.versions import major, older, parts, short
+from ...knowledge import breaks, builds, messages
+from ...knowledge.breaks import Break, Releases
+from ...knowledge.versions import major, older, parts, short
 from ...text import Text
 from . import advice
 from .log_view import CERTAIN, FRAMEWORKS, LIKELY, POSSIBLE, LogView

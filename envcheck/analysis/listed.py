@@ -1,0 +1,184 @@
+"""Which build of the catalogue a line of a requirements file would install."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Iterator, NamedTuple
+
+from ..facts import Facts, Listed
+from ..knowledge import builds, libraries, projects, wheels
+from ..knowledge.builds import Build
+from ..knowledge.frameworks import description, descriptions
+from ..knowledge.versions import older, parts, short
+from ..specifiers import allows, name_of
+from . import ranges
+
+ACCELERATORS = {"rocm": "ROCm", "xpu": "XPU", "dcu": "DCU"}
+
+
+class Match(NamedTuple):
+    entry: Listed
+    build: Build | None = None
+    device: str = "cuda"  # cuda, cpu or another accelerator; empty if that is not known
+    cuda: str = ""  # what the line itself says, where there is no build
+    gap: str = ""  # why it cannot be judged: unpinned, unlisted, file, flavour, conda, platform, absent or brings
+
+    @property
+    def label(self) -> str:
+        """torch 2.8.0+cu128, wherever the flavour is known from."""
+        cuda = short(self.build.cuda if self.build and wheels.framework_of(self.entry.name) else self.cuda)
+        suffix = f"cu{cuda.replace('.', '')}" if "." in cuda else flavour(self.entry).replace(projects.UNKNOWN, "")
+        return f"{self.entry.name} {self.entry.version.partition('+')[0]}".strip() + (suffix and f"+{suffix}")
+
+
+def matches(facts: Facts) -> list[Match]:
+    """For each edition of a framework, and each other package that has GPU code, is in the catalogue or brings one."""
+    found, listed = [], entries(facts)
+    present = {wheels.framework_of(entry.name) or entry.name for entry in listed}
+    # Such as pytorch-cuda beside pytorch: they are judged with their framework.
+    conda_parts = {part for name in present & set(descriptions()) for part in builds.conda_parts(name)}
+    for entry in listed:
+        if wheels.framework_of(entry.name):
+            found.append(_of_framework(facts, entry))
+        elif facts.saw("listing") and framework_of(entry) and framework_of(entry) not in present:
+            brings_it = projects.brought_by(entry.name, entry.extras)[0]  # else it only needs it
+            if brings_it and _is_whole(facts):
+                continue
+            found.append(Match(entry, device="" if brings_it else "cpu", gap="brings"))
+        elif entry.name in wheels.built_on():
+            found.append(_of_package(facts, entry))
+        elif wheels.has_gpu_code(entry.name) and not (entry.origin == "conda" and entry.name in conda_parts):
+            found.append(Match(entry, gap="unlisted"))
+    return found
+
+
+def framework_of(entry: Listed) -> str:
+    """The one that it is an edition of, is built on, or brings."""
+    own = wheels.framework_of(entry.name) or wheels.built_on().get(entry.name)
+    return own or projects.brought_by(entry.name, entry.extras)[0]
+
+
+def entries(facts: Facts) -> list[Listed]:
+    """The listed packages, with the frameworks and plugins that they would bring, which have their bringer's line.
+
+    Ranges and bare names are settled.
+    """
+    listed = {entry.name: entry for entry in (facts.listing.entries if facts.listing else ())}
+    for entry in [entry for entry in listed.values() if entry.extras or entry.name in wheels.built_on()]:
+        for brought in _brought_by(entry) if entry.version or facts.saw("listing") else ():
+            own = listed.get(brought.name, brought)
+            if brought.version and not own.version and allows(own.specifier, brought.version):
+                own = replace(own, specifier=brought.specifier, written=own.specifier)
+            listed[brought.name] = replace(own, extras=tuple(dict.fromkeys(own.extras + brought.extras)))
+    return list((ranges.settled(facts, listed) if facts.saw("listing") else listed).values())
+
+
+def _brought_by(entry: Listed) -> Iterator[Listed]:
+    known = description(wheels.framework_of(entry.name))
+    part = replace(entry, extras=(), direct=False, written=None, tags="")
+    for plugin, with_libraries in (wheels.plugin_by_extra(known.name, extra) for extra in entry.extras):
+        edition = known.edition(plugin)
+        if edition:
+            # A release of the framework that has no plugin of its own takes the one before.
+            fitting = (one.version for one in wheels.releases(plugin) if short(one.version) == short(entry.version))
+            version = next((one for one in fitting if parts(one) <= parts(entry.version)), entry.version)
+            part = replace(part, specifier=f"=={version}" if version else entry.specifier)
+            yield replace(part, name=plugin, extras=edition.extras if with_libraries else ())
+            yield from (replace(part, name=name) for name in edition.parts)
+    framework = wheels.built_on().get(entry.name, "")
+    releases = _same_release(entry) if entry.version else wheels.releases(entry.name)
+    for line in (line for build in releases[:1] for line in wheels.requires(build) if name_of(line) == framework):
+        specifier = line[len(framework) :] if entry.version else ""
+        origin = "index" if entry.origin == "file" else entry.origin
+        yield replace(part, name=framework, specifier=specifier, flavour=flavour(entry), origin=origin)
+
+
+def _same_release(entry: Listed) -> list[Build]:
+    public = entry.version.partition("+")[0]
+    near = (
+        one for one in wheels.releases(entry.name) if not older(one.version, public) and not older(public, one.version)
+    )
+    return [one for one in near if public and allows(f"=={public}", one.release)]
+
+
+def _of_package(facts: Facts, entry: Listed) -> Match:
+    if entry.origin == "index" and wheels.is_never_on(entry.name, builds.platform(facts.host)):
+        return Match(entry, gap="platform")
+    build = next(iter(_same_release(entry)), None)
+    gap = "" if build or not wheels.is_native(entry.name) else "unlisted" if entry.version else "unpinned"
+    return Match(entry, build, gap=gap)
+
+
+def asks_for_system(facts: Facts) -> bool:
+    """Whether an extra, such as jax[cuda12-local], says that the libraries come from the system."""
+    return any(extra.endswith("-local") for entry in entries(facts) for extra in entry.extras)
+
+
+def flavour(entry: Listed) -> str:
+    return entry.version.partition("+")[2] or entry.flavour
+
+
+def _of_framework(facts: Facts, entry: Listed) -> Match:
+    edition = description(wheels.framework_of(entry.name)).edition(entry.name)
+    device, wanted = edition.device if edition else "", flavour(entry)
+    if edition and edition.cpu_releases and entry.version and entry.origin != "conda":
+        device = "cpu" if allows(edition.cpu_releases, entry.version) else device
+    if device not in ("cuda", ""):
+        return Match(entry, device=device)
+    other = next((name for sign, name in {"cpu": "cpu", **ACCELERATORS}.items() if wanted.startswith(sign)), "")
+    if other and (entry.version or entry.only_there):
+        return Match(entry, device=other)
+    said = builds.cuda_of_version(entry.version)[0] or builds.cuda_of_version(f"+{wanted}")[0]
+    unknown = Match(entry, None, "cuda" if said else device, said or (edition.cuda if edition else ""))
+    if entry.origin == "conda" and not entry.only_there:
+        return unknown._replace(gap="conda")
+    if (entry.origin == "file" or wanted) and not said:
+        return unknown._replace(gap="flavour" if wanted == projects.UNKNOWN else "file")
+    if not entry.version:
+        return unknown._replace(gap="absent" if ranges.is_only_elsewhere(entry) else "unpinned")
+    return unknown._replace(gap="absent") if _is_absent(facts, entry) else _in_catalogue(facts, unknown)
+
+
+def _is_whole(facts: Facts) -> bool:
+    return bool(facts.listing and facts.listing.complete)
+
+
+def _is_absent(facts: Facts, entry: Listed) -> bool:
+    """Whether no index that the list names has it. An index for one flavour has no build of another."""
+    named, local = ranges.flavours(facts, entry), entry.version.partition("+")[2]
+    if entry.origin != "index" or projects.UNKNOWN in named:
+        return entry.origin == "conda" and not _is_whole(facts) and ranges.is_only_elsewhere(entry)
+    if local:
+        return bool(named) and (not local.startswith(tuple(named)) or ranges.lacks(entry.name, local, entry.version))
+    if named:
+        return ranges.lacks(entry.name, entry.flavour, entry.version)
+    # A pasted list, or a whole environment, shows what was installed and not where from.
+    is_to_install = facts.listing and facts.listing.kept and not _is_whole(facts)
+    releases = _same_release(entry)
+    is_vendors = releases and all(build.release == build.version and not build.default_index for build in releases)
+    return bool(is_to_install and is_vendors and not _flavour_by_runtime(facts, releases))
+
+
+def _in_catalogue(facts: Facts, unknown: Match) -> Match:
+    entry, platform = unknown.entry, builds.platform(facts.host)
+    anywhere = _same_release(entry)
+    here = [build for build in anywhere if platform in build.systems]
+    wanted = flavour(entry) or _flavour_by_runtime(facts, anywhere)
+    chosen = [build for build in here if ranges.is_of(build, wanted) or build.release != build.version]
+    if not chosen and not wanted:
+        chosen = [build for build in here if build.default_index]
+        if not chosen and not wheels.is_measured_for(entry.name, entry.version, platform):
+            if unknown.device == "" and any(build.default_index for build in anywhere):
+                return Match(entry, device="cpu")  # the default index has a CPU build of it for this platform
+            if anywhere and not any(platform in build.systems for build in wheels.releases(entry.name)):
+                return unknown._replace(gap="platform")
+    return Match(entry, chosen[0]) if chosen else unknown._replace(gap="flavour" if here and not wanted else "unlisted")
+
+
+def _flavour_by_runtime(facts: Facts, candidates: list[Build]) -> str:
+    """`pip freeze` shows no index, and Paddle 3's version no CUDA. The runtime that it pinned tells."""
+    for build in candidates if facts.listing and not any(one.default_index for one in candidates) else ():
+        runtime = facts.listing.entry(libraries.pip_name("cudart", build.cuda)) if facts.listing else None
+        if runtime and short(runtime.version) == build.cuda:
+            return build.flavour
+    return ""

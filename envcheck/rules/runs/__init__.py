@@ -1,0 +1,1 @@
+"""What ran on the GPUs, and who shares them."""
