@@ -14,7 +14,7 @@ from ..fixes import recommend as sets
 from ..fixes.actions import Expose, Install, InstallBuild, InstallDriver
 from ..fixes.recommend import Set, Wish
 from ..fixes.steps import commands_of, merge
-from ..knowledge import builds, wheels
+from ..knowledge import builds, cuda, wheels
 from ..knowledge.builds import Build
 from ..knowledge.frameworks import description
 from ..knowledge.versions import major, parts, short
@@ -54,6 +54,7 @@ OBJECTIONS = {
     "jit": Text("only PTX for {detail}", "对 {detail} 只有 PTX"),
     "driver": Text("wants driver {detail}", "需要驱动 {detail}"),
 }
+ADVISED = Text("its vendor advises driver {detail} or later", "厂商建议使用 {detail} 或更新的驱动")
 BLOCKER = Text("First: {message}. {fix}", "首先：{message}。{fix}")
 ONLY_VENDOR = Text("only on its vendor's index, and not measured", "仅在厂商自己的索引上提供，且未经实测")
 UNCONFIRMED = Text("not in its vendor's documentation yet", "厂商文档中尚未列出")
@@ -232,13 +233,20 @@ def _passed_over(facts: Facts, wished: Sequence[Wish], chosen: Sequence[Build]) 
             and builds.platform(facts.host) in build.systems
             and sets.is_wished(build, wished)
         ):
-            why = joined((OBJECTIONS[one.kind](detail=one.detail) for one in found), SEMICOLON)
+            wording = {**OBJECTIONS, "driver": ADVISED} if _is_driver_only_advised(facts, build) else OBJECTIONS
+            why = joined((wording[one.kind](detail=one.detail) for one in found), SEMICOLON)
             alike.setdefault((build.cuda, why if found else _why_not_preferred(build, chosen)), []).append(
                 build.version
             )
     for (toolkit, why), versions in alike.items():
         shown = list(dict.fromkeys(versions))
         yield f"{', '.join(shown) if len(shown) < 5 else f'{shown[-1]} ... {shown[0]}'} (CUDA {toolkit})", why
+
+
+def _is_driver_only_advised(facts: Facts, build: Build) -> bool:
+    """The driver runs its CUDA, and it has no compressed code, which would really need a later one."""
+    is_compressed = build.zstd or parts(build.cuda) >= parts(cuda.cuda_of_feature("zstd-in-libraries"))
+    return cuda.driver_runs(facts, build.cuda) and not is_compressed
 
 
 def _why_not_preferred(build: Build, chosen: Sequence[Build]) -> Text:

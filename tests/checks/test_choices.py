@@ -79,6 +79,13 @@ def test_recommend_says_why_newer_builds_were_passed_over():
     assert "not for GTX 1080" in recommend(machine("GTX 1080", "580"), "en").passed_over.values()
 
 
+def test_recommend_tells_a_vendors_advice_from_what_the_driver_cannot_run():
+    passed_over = recommend(machine("A100", "535"), "en").passed_over
+    why = {name.partition("(")[2]: reason for name, reason in passed_over.items()}
+    assert why["CUDA 12.6)"] == "its vendor advises driver 550.54.14 or later"
+    assert why["CUDA 13.0)"] == "wants driver 580.65.06"
+
+
 def test_recommend_says_when_nothing_suits():
     advice = recommend(machine("GTX 1080,RTX 5090", "580"), "en")
     assert (advice.verdict, advice.commands) == ("fail", ())
