@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from functools import partial
 from typing import Callable, Iterator, NamedTuple, Sequence
@@ -117,7 +118,7 @@ def _entry_lines(before: Listing, later: Listing, named: set[str], is_quoted: bo
         is_same = old and new and spelt(old) == spelt(new) and (old.origin != "conda" or old.flavour == new.flavour)
         if not is_same if kept else name in named:
             if kept:
-                line = _in_syntax(kept, before.manager, is_quoted)
+                line = _as_in_conda(kept) if kept.origin == "conda" else _in_syntax(kept, before.manager, is_quoted)
                 yield from (f"- {line}  # {place}" for place in (kept.place, *kept.other_places))
             yield from [f"+ {_in_syntax(new, before.manager, is_quoted, gpu=True)}"] if new else []
 
@@ -130,6 +131,11 @@ def _in_syntax(entry: Listed, manager: str, is_quoted: bool, gpu: bool = False) 
     fields = [f'version = "{_written(entry) or "*"}"', *[f"extras = [{extras}]"] * bool(extras)]
     fields += [f'index = "{index}"'] * bool(index)
     return f"{entry.name} = {{{', '.join(fields)}}}" if fields[1:] else f'{entry.name} = "{_written(entry) or "*"}"'
+
+
+def _as_in_conda(entry: Listed) -> str:
+    """conda's =11.3 was read as ==11.3.*, and its =1.12.1 as ==1.12.1."""
+    return re.sub(r"==(?:([\w.]+)\.\*|(\w+\.\w+\.[\w.]+))$", r"=\1\2", spelt(entry))
 
 
 def _written(entry: Listed) -> str:
@@ -154,5 +160,8 @@ def place_of(facts: Facts, draft: Draft) -> str:
     changed = [name_of(line) for action in installs for line in (*action.replaces[:1], *action.requirements)]
     places = {entry.name: entry.place for entry in listed.entries(facts)}
     places.update({one.name: one.source for one in facts.frameworks if one.name not in places})
+    if draft.code == "requirement-needs-cap":  # its fix may share a step with other lines
+        bringers = (one.name for one in facts.packages if draft.subject in map(name_of, one.requires))
+        return next(filter(None, map(places.get, (draft.subject, *bringers))), "")
     named = [draft.package, *changed] if any(isinstance(one, InstallBuild) for one in draft.actions) else changed
     return next(filter(None, map(places.get, (*named, draft.subject, draft.package))), "")

@@ -14,7 +14,7 @@ from .columns import columns
 from .sanitize import one_line
 
 COLOURS = {"error": "1;31", "fail": "1;31", "warning": "1;33", "unknown": "1;33", "pass": "1;32", "note": "36"}
-TO_FIX = Text("To fix it (`envcheck fix` prints this as a script):", "修复方案（`envcheck fix` 可将其输出为脚本）：")
+TO_FIX = Text("To fix it (`{command}` prints this as a script):", "修复方案（`{command}` 可将其输出为脚本）：")
 
 
 def render(result: Result, verbose: bool = False, colour: bool = False) -> str:
@@ -35,7 +35,8 @@ def render(result: Result, verbose: bool = False, colour: bool = False) -> str:
     blocks += [list(layout.whole_finding(finding, result, style)) for finding in whole]
     blocks += [[layout.headline(one, lang, style) for one in result.findings if one not in whole and not one.minor]]
     steps = list(layout.plan_steps(result, style))
-    blocks += [list(layout.skipped_lines(result)), steps and [TO_FIX.say(lang), *steps], [_verdict(result, colour)]]
+    to_fix = TO_FIX(command="envcheck fix --requirements PATH" if facts.listing else "envcheck fix")
+    blocks += [list(layout.skipped_lines(result)), steps and [to_fix.say(lang), *steps], [_verdict(result, colour)]]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 

@@ -7,13 +7,14 @@ import pytest
 from envcheck.analysis import pins
 from envcheck.facts import Listed, Listing
 from envcheck.fixes import predict
+from envcheck.output import terminal
 from envcheck.requirements.entries import Target
 from envcheck.requirements.files import read_file
 from envcheck.requirements.source import Source
 from envcheck.requirements.ways import Installation
 from envcheck.rules import judge
 
-from .judging import applied, changes, codes, facts_of, judged, machine
+from .judging import applied, changes, codes, facts_of, finding, judged, judged_project, machine
 
 CUDNN = "nvidia-cudnn-cu12"
 CU126 = "https://download.pytorch.org/whl/cu126"
@@ -151,3 +152,24 @@ def test_an_open_range_that_may_do_is_no_error(text, python, found):
 )  # fmt: skip
 def test_whether_specifiers_can_agree(specifiers, agree):
     assert pins.can_agree(specifiers) == agree
+
+
+def test_the_command_for_a_script_names_the_list():
+    assert "`envcheck fix --requirements PATH` prints" in terminal.render(judged("torch==2.6.0", gpu="5090"))
+
+
+def test_a_conda_line_that_goes_is_shown_in_condas_spelling():
+    text = "channels:\n  - pytorch\ndependencies:\n  - pytorch=1.12.1\n  - cudatoolkit=11.3\n"
+    gone = [line for line in changes(planned("env.yml", text, python="3.10")) if line.startswith("-")]
+    assert gone == ["- pytorch=1.12.1  # env.yml:4", "- cudatoolkit=11.3  # env.yml:5"]
+
+
+def test_a_cap_points_to_the_line_that_brings_the_package():
+    result = judged("torch==2.6.0 paddlepaddle==3.2.2 paddleocr==3.1.1", gpu="5090")
+    assert finding(result, "requirement-needs-cap").place == "requirements.txt:3"
+
+
+def test_a_way_without_builds_ends_with_its_verdict(tmp_path):
+    text = '[project]\nname = "a"\ndependencies = ["six"]\n[project.optional-dependencies]\ngpu = ["torch==2.8.0"]\n'
+    result = judged_project(tmp_path, {"pyproject.toml": text + "[tool.uv]\n"})
+    assert "`uv sync` has no CUDA build" in [one.message for one in result.findings]

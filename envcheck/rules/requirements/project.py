@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Any, Iterator
+from typing import Iterator
 
 from ...analysis import listed, ranges
 from ...facts import Facts, Listing
@@ -25,7 +25,7 @@ WAYS = Rule(
     "ways-of-installing",
     "python-package",
     NOTE,
-    Text("`{command}` {verdict}: {builds}", "`{command}` {verdict}：{builds}"),
+    Text("`{command}` {outcome}", "`{command}` {outcome}"),
     Text("Name another with --extra or --group, or give its file.", "可用 --extra、--group 或对应的文件指定其他方式。"),
     Text(
         "Each extra, group or file that changes a GPU build has a row. The verdict is that of the way that was named, "
@@ -40,6 +40,7 @@ VERDICTS = {
     "unknown": Text("is not known", "无法确定"),
     "": Text("has no CUDA build", "不含 CUDA 构建"),
 }
+WITH_BUILDS = Text("{verdict}: {builds}", "{verdict}：{builds}")
 JUDGED = Text("is what this verdict is for", "是本结论针对的安装方式")
 
 OTHER_WAY_FAILS = Rule(
@@ -274,11 +275,15 @@ def check_ways(facts: Facts) -> Iterator[Draft]:
         return
     first, *others = facts.listing.ways
     for way in (first, *others):
-        row: dict[str, Any] = {"command": way.command, "builds": ", ".join(way.builds) or "-"}
+        builds = ", ".join(way.builds)
         if way.verdict == "fail" and not {*way.codes} <= {*first.codes}:
-            yield OTHER_WAY_FAILS.found(way.command, codes=", ".join(way.codes), **row)
+            yield OTHER_WAY_FAILS.found(
+                way.command, command=way.command, builds=builds or "-", codes=", ".join(way.codes)
+            )
         else:
-            yield WAYS.found(way.command, verdict=JUDGED if way is first else VERDICTS.get(way.verdict, ""), **row)
+            verdict = JUDGED if way is first else VERDICTS.get(way.verdict, "")
+            outcome = WITH_BUILDS(verdict=verdict, builds=builds) if builds else verdict
+            yield WAYS.found(way.command, command=way.command, outcome=outcome)
     passing = [way for way in others if way.verdict == "pass" and way.can_replace and WAY.fullmatch(way.command)]
     # For an extra that fails, another extra is the nearer choice.
     working = min(passing, key=lambda way: (" --" in way.command) != (" --" in first.command), default=None)
