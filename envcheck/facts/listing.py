@@ -91,6 +91,7 @@ class Listing:
     constraints: Tuple[str, ...] = ()  # for packages that others may bring
     overrides: Tuple[str, ...] = ()  # uv's: they replace what any package requires
     uv_settings: Tuple[str, ...] = ()  # those that keep it from the newest releases: exclude-newer=2025-01-31
+    uv_lines: Tuple[Listed, ...] = ()  # every line, of any extra or system, of an entry that has several and a source
     remarks: Tuple[Remark, ...] = ()
     ways: Tuple[Way, ...] = ()  # the first is the one that `entries` are of
     refused: Tuple[str, ...] = ()  # builds that the resolver cannot lock with the rest, as name==version+flavour

@@ -44,12 +44,11 @@ class Edit(NamedTuple):
 def edit(facts: Facts, installs: Sequence[Install]) -> Edit:
     before, later = facts.listing or Listing(), edits.edited(facts, installs)
     file = file_name(before.kept)
-    if before.kept and before.manager in projects.MANAGERS:
-        gone = tuple(entry.name for entry in before.entries if entry.direct and not later.entry(entry.name))
-        in_project, changes = replace(facts, project=_project(before)), [*installs, Install((), replaces=gone)]
-        obstacle = managers.obstacle(in_project, changes)
-        text = obstacle or managers.remark(in_project, changes)
-        return Edit(text, partial(managers.commands, in_project, changes), bool(obstacle))
+    if _has_manager(before):
+        in_project, changes = _for_manager(facts, installs)
+        reason = managers.obstacle(in_project, changes)
+        text = reason or managers.remark(in_project, changes)
+        return Edit(text, partial(managers.commands, in_project, changes), bool(reason))
     added = [index for index in later.indexes if index not in before.indexes]
     is_quoted = file.endswith((".toml", ".py"))
     has_no_place = is_quoted or file == "setup.cfg" if before.kept else before.manager != "pip"
@@ -63,6 +62,22 @@ def edit(facts: Facts, installs: Sequence[Install]) -> Edit:
     return Edit(sentences(*remarks, _lead(before)), lambda: lines)
 
 
+def obstacle(facts: Facts, installs: Sequence[Install]) -> Text | None:
+    """Why the project's manager cannot write these installs into its manifest."""
+    is_managed = installs and _has_manager(facts.listing or Listing())
+    return managers.obstacle(*_for_manager(facts, installs)) if is_managed else None
+
+
+def _has_manager(listing: Listing) -> bool:
+    return bool(listing.kept) and listing.manager in projects.MANAGERS
+
+
+def _for_manager(facts: Facts, installs: Sequence[Install]) -> tuple[Facts, list[Install]]:
+    before, later = facts.listing or Listing(), edits.edited(facts, installs)
+    gone = tuple(entry.name for entry in before.entries if entry.direct and not later.entry(entry.name))
+    return replace(facts, project=_project(before)), [*installs, Install((), replaces=gone)]
+
+
 def _lead(listing: Listing) -> Words:
     if not listing.kept:
         return ELSEWHERE
@@ -71,6 +86,7 @@ def _lead(listing: Listing) -> Words:
 
 
 def _project(listing: Listing) -> Project:
+    shared = {one.name for one in listing.uv_lines}
     declared = (
         Declared(
             one.name,
@@ -82,12 +98,17 @@ def _project(listing: Listing) -> Project:
             one.source or one.flavour * one.only_there,
             one.origin == "conda",
         )
-        for one in listing.entries
+        for one in (*(one for one in listing.entries if one.name not in shared), *listing.uv_lines)
         if one.direct
     )
     sources = (Source(one.name, _official_address(one), one.option != "--index") for one in listing.indexes)
     folder = shell.folder_of(listing.kept) or "."
-    return Project(folder, listing.manager, listing.kept, listing.manager, "", tuple(declared), tuple(sources))
+    chosen = [one for one in listing.entries if one.name in shared]
+    return replace(
+        Project(folder, listing.manager, listing.kept, listing.manager, "", tuple(declared), tuple(sources)),
+        installed_extras=tuple(dict.fromkeys(one.extra for one in chosen if one.extra)),
+        installed_groups=tuple(dict.fromkeys(one.group for one in chosen if one.group)),
+    )
 
 
 def _official_address(index: Index) -> str:

@@ -8,8 +8,8 @@ from typing import Iterator, Sequence
 from ..facts import Facts, Package
 from ..findings import Action, Draft, Fix, Manual
 from ..specifiers import allows, parse
-from ..text import Text
-from . import managers, shell
+from ..text import Text, say
+from . import edit_steps, managers, shell
 from .actions import AddStartupLine, Expose, Install, InstallBuild, SetVariable
 from .managers.projects import READ_ONLY
 
@@ -39,8 +39,16 @@ ONE_SHELL = Text(
 
 def left_to_user(facts: Facts, draft: Draft) -> Draft:
     """The draft, with a fix that no plan takes if something stands in its way."""
-    fix = _instead(facts, draft) if draft.planned and not facts.listing else None
+    fix = (_instead_for_list if facts.listing else _instead)(facts, draft) if draft.planned else None
     return draft._replace(fix=fix.text, actions=fix.actions) if fix else draft
+
+
+def _instead_for_list(facts: Facts, draft: Draft) -> Fix | None:
+    reason = edit_steps.obstacle(facts, [action for action in draft.actions if isinstance(action, Install)])
+    if not reason:
+        return None
+    is_said = reason.say("en") in say(draft.fix, "en")
+    return Fix(draft.fix, "" if is_said else reason, *draft.actions, Manual())
 
 
 def _instead(facts: Facts, draft: Draft) -> Fix | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Iterable
 
@@ -84,8 +85,15 @@ class Manifest:
             constraints=tuple(one.name + one.specifier for one in target.applying(self.constraints)),
             overrides=tuple(one.name + one.specifier + (one.marker and f"; {one.marker}") for one in self.overrides),
             uv_settings=tuple(self.uv_settings),
+            uv_lines=tuple(self._sharing_sources(names)) if self.manager == "uv" else (),
             remarks=tuple(misfits(entries, target)),
         )
+
+    def _sharing_sources(self, names: set[str]) -> list[Listed]:
+        """uv keeps a package's sources in one place, for all of its lines."""
+        with_source = names & {entry.name for entry in self.entries if entry.source}
+        counts = Counter(entry.name for entry in self.entries if entry.name in with_source)
+        return [entry for entry in self.entries if counts[entry.name] > 1]
 
     def as_file(self) -> ProjectFile:
         defaults = self.sections(frozenset())

@@ -227,6 +227,28 @@ def test_uv_changes_a_member_whose_source_is_the_roots_or_puts_both_back(project
     assert project.installed("torch") == ["2.7.1+cu128"]
 
 
+def test_uvs_source_for_one_extra_is_left_to_the_user_and_the_edit_cures(project):
+    set_mirror(project, "UV_DEFAULT_INDEX")
+    extras = '[project.optional-dependencies]\ncpu = ["torch==2.7.1"]\ngpu = ["torch==2.7.1"]\n'
+    extras += '[tool.uv]\nconflicts = [[{ extra = "cpu" }, { extra = "gpu" }]]\n[tool.uv.sources]\n'
+    extras += 'torch = [{ index = "cpu", extra = "cpu" }, { index = "cu118", extra = "gpu" }]\n'
+    index = '[[tool.uv.index]]\nname = "{}"\nurl = "SERVER/{}/{}"\nexplicit = true\n'
+    extras += "".join(index.format(name, TORCH, name) for name in ("cpu", "cu118"))
+    project.declare(["six"], extras)
+    project.run("uv sync --extra gpu")
+    for where in (("--python", project.folder / project.python), ("--requirements", project.folder)):
+        plan = json.loads(envcheck("fix", *RTX_5090[1:], *where, "--json", variables=project.variables).stdout)
+        step = plan["steps"][0]
+        assert (plan["verdict"], step["manual"], step["commands"]) == ("fail", True, []), where
+        assert 'change index = "cu118" to "pytorch-cu128"' in step["text"]
+    edited = extras.replace('index = "cu118"', 'index = "pytorch-cu128"') + index.format(
+        "pytorch-cu128", TORCH, "cu128"
+    )
+    project.declare(["six"], edited)
+    project.run("uv sync --extra gpu")
+    assert json.loads(project.ask(*RTX_5090, "--json"))["verdict"] == "pass"
+
+
 @pytest.mark.parametrize("manager", ["uv", "poetry"])
 def test_without_a_mirror_a_cpu_source_gives_way_and_other_packages_keep_theirs(project, manager):
     """six comes from the real default index. The made-up GPU build needs no libraries, as those would too."""

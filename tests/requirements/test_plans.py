@@ -173,3 +173,41 @@ def test_a_way_without_builds_ends_with_its_verdict(tmp_path):
     text = '[project]\nname = "a"\ndependencies = ["six"]\n[project.optional-dependencies]\ngpu = ["torch==2.8.0"]\n'
     result = judged_project(tmp_path, {"pyproject.toml": text + "[tool.uv]\n"})
     assert "`uv sync` has no CUDA build" in [one.message for one in result.findings]
+
+
+def with_two_extras(torch, vision, cuda):
+    """The layout of uv's guide to PyTorch."""
+    pins = f'["torch=={torch}", "torchvision=={vision}"]'
+    sources = f'[{{ index = "cpu", extra = "cpu" }}, {{ index = "old", extra = "{cuda}" }}]'
+    indexes = "".join(
+        f'[[tool.uv.index]]\nname = "{name}"\nurl = "https://download.pytorch.org/whl/{flavour}"\nexplicit = true\n'
+        for name, flavour in (("cpu", "cpu"), ("old", cuda))
+    )
+    return (
+        f'[project]\nname = "a"\ndependencies = []\n[project.optional-dependencies]\ncpu = {pins}\n{cuda} = {pins}\n'
+        f'[tool.uv]\nconflicts = [[{{ extra = "cpu" }}, {{ extra = "{cuda}" }}]]\n'
+        f"[tool.uv.sources]\ntorch = {sources}\ntorchvision = {sources}\n{indexes}"
+    )
+
+
+def test_one_of_several_sources_is_left_to_the_user_and_the_edit_cures(tmp_path):
+    text = with_two_extras("2.6.0", "0.21.0", "cu124")
+    plan = judged_project(tmp_path, {"pyproject.toml": text}, gpu="5090").plan
+    (step,) = plan.steps
+    assert (plan.verdict, step.manual, step.commands) == ("fail", True, ())
+    assert "In optional-dependencies.cu124, require torch==2.8.0, torchvision==0.23.0." in step.text
+    assert step.text.count('for torch, torchvision, delete the entry with index = "old"') == 1
+    text = text.replace(
+        'cu124 = ["torch==2.6.0", "torchvision==0.21.0"]', 'cu124 = ["torch==2.8.0", "torchvision==0.23.0"]'
+    )
+    text = text.replace(', { index = "old", extra = "cu124" }', "")
+    assert judged_project(tmp_path, {"pyproject.toml": text}, gpu="5090").verdict == "pass"
+
+
+def test_a_new_index_never_takes_the_place_of_another_extras_source(tmp_path):
+    text = with_two_extras("2.7.1", "0.22.1", "cu126")
+    (step,) = judged_project(tmp_path, {"pyproject.toml": text}, gpu="5090").plan.steps
+    assert ('change index = "old" to "pytorch-cu128"' in step.text, step.commands) == (True, ())
+    text = text.replace(', { index = "old", extra = "cu126" }', "")
+    (step,) = judged_project(tmp_path, {"pyproject.toml": text}, gpu="5090").plan.steps
+    assert ('add { index = "pytorch-cu128", extra = "cu126" }' in step.text, step.commands) == (True, ())

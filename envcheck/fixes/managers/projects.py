@@ -12,7 +12,7 @@ from ...knowledge import builds, libraries, wheels
 from ...knowledge.frameworks import description
 from ...knowledge.versions import major, short
 from ...specifiers import Requirement, allows, combined, name_of, parse
-from ...text import Text
+from ...text import Text, joined, sentences
 from .. import shell
 from ..actions import Install, InstallBuild
 from . import manifest, pip
@@ -39,6 +39,25 @@ OTHER_SYSTEMS = Text(
 READ_ONLY = Text("You may not write to {file}.", "你没有 {file} 的写权限。")
 SOURCE_BY_HAND = Text("In {file}, make {name} come from {source}.", "请在 {file} 中让 {name} 取自 {source}。")
 DEFAULT_INDEX = Text("the default index", "默认索引")
+BY_HAND = Text(
+    "{name} has several sources, so edit {file} by hand.",
+    "{name} 有多个来源，因此请手动编辑 {file}。",
+)
+REQUIRE = Text("In {section}, require {lines}.", "在 {section} 中改为要求 {lines}。")
+REMOVE = Text("Remove {name}.", "删除 {name}。")
+ADD_INDEX = Text("Add a [[tool.uv.index]] with {lines}.", "添加一个 [[tool.uv.index]]，内容为 {lines}。")
+DELETE_SOURCE = Text(
+    'In [tool.uv.sources], for {names}, delete the entry with index = "{old}".',
+    '在 [tool.uv.sources] 中，删除 {names} 下 index = "{old}" 的条目。',
+)
+CHANGE_SOURCE = Text(
+    'In [tool.uv.sources], for {names}, change index = "{old}" to "{new}".',
+    '在 [tool.uv.sources] 中，把 {names} 的 index = "{old}" 改为 "{new}"。',
+)
+ADD_SOURCE = Text(
+    "In [tool.uv.sources], for {names}, add {entry}.", "在 [tool.uv.sources] 中，为 {names} 添加 {entry}。"
+)
+THEN_SYNC = Text("Then sync, and run envcheck again.", "然后重新同步，并再运行一次 envcheck。")
 
 
 class Wanted(NamedTuple):
@@ -78,6 +97,8 @@ class Manager:
         self.manifests = list(dict.fromkeys([project.manifest, *members]))
         self.kept_out = [name for name in self.leaving if self._is_brought_by_another(name)]
         self.reinstalled = list(dict.fromkeys(self._reinstalled()))
+        moving = (one for one in self.wanted if one.anew or one.address)
+        self.among_sources = [one for one in moving if self._has_several_sources(one.requirement.name)]
 
     def commands(self) -> list[str]:
         raise NotImplementedError
@@ -92,9 +113,8 @@ class Manager:
         closed = [path for path in self.project.read_only if path in self.manifests or path.endswith(".lock")]
         if closed and (self.wanted or self.removed or self.kept_out) and shell.syntax(self.host) != "dockerfile":
             return READ_ONLY(file=closed[0])
-        for name in (one.requirement.name for one in self.wanted if one.anew):
-            if self._has_several_sources(name):
-                return SEVERAL_SOURCES(file=file, name=name)
+        if self.among_sources:
+            return self._source_edit()
         for place in (*self.removed, *(one.place for one in self.wanted if one.anew or one.address)):
             if not all(map(self._applies, self.project.declaring(place.name))):
                 return OTHER_SYSTEMS(file=file, name=place.name)
@@ -146,8 +166,17 @@ class Manager:
             shell.remove_scratch(host),
         ]
 
+    def _source_edit(self) -> Text:
+        """No manager has a command that changes one of a package's sources, and keeps the others."""
+        return SEVERAL_SOURCES(file=file_name(self.manifest), name=self.among_sources[0].requirement.name)
+
+    def _is_chosen(self, place: Declared) -> bool:
+        return place.extra in ("", *self.extras) and place.group in ("", *self.groups)
+
     def _is_in_use(self, extra: str = "", group: str = "") -> bool:
         """Extras such as cpu and cu128 name the same packages, and exclude each other. Only a version's tag tells."""
+        if self.facts.listing:  # it was read for these very extras
+            return True
         addresses = {source.name: source.address for source in self.project.sources}
         for place in (one for one in self.project.declared if (one.extra, one.group) == (extra, group)):
             tag = self._version(place.name).partition("+")[2]
@@ -175,7 +204,9 @@ class Manager:
         related = [*install.replaces, *(one.distribution for one in self.facts.frameworks)]
         here = list(filter(self._applies, self.project.declared))
         own = [one for one in here if one.name == name]
-        in_use = [one for one in here if one.extra in ("", *self.extras) and one.group in ("", *self.groups)]
+        in_use = list(filter(self._is_chosen, here))
+        if self._has_several_sources(name):  # the other extras are for other machines
+            own = [one for one in own if one in in_use] or own
         beside = next((one for other in related for one in in_use if one.name == other), Declared(name))
         return own or [replace(beside, name="", specifier="", extras=(), marker="", source="", conda=False)]
 
@@ -255,6 +286,22 @@ def _grouped(
     return groups
 
 
+def _section(place: Declared) -> str:
+    """Its key in pyproject.toml; empty for the main list."""
+    if place.extra:
+        return f"optional-dependencies.{place.extra}"
+    return f"dependency-groups.{place.group}" if place.group else ""
+
+
+def _index_table(name: str, address: str) -> list[str]:
+    return [
+        f'name = "{name}"',
+        f'url = "{address}"',
+        *['format = "flat"'] * address.endswith(".html"),
+        "explicit = true",
+    ]
+
+
 class Uv(Manager):
     name = "uv"
 
@@ -281,6 +328,34 @@ class Uv(Manager):
     def upgrade(self, names: Sequence[str]) -> list[str]:
         return self._sync(*(word for name in names for word in ("--upgrade-package", name)))
 
+    def _source_edit(self) -> Text:
+        """An extra for the CPU build stays one, and of an unknown extra nothing can be said."""
+        on_cpu = {one.name for one in self.project.sources if one.address.rstrip("/").endswith("/cpu")}
+        places = [one.place for one in self.among_sources]
+        if not all(map(self._is_chosen, places)) or any(one.source in on_cpu and _section(one) for one in places):
+            return super()._source_edit()
+        lines = _grouped(self.wanted, lambda one: (_section(one.place),))
+        edits = [
+            REQUIRE(section=section or "dependencies", lines=joined(dict.fromkeys(str(one.requirement) for one in own)))
+            for (section,), own in lines.items()
+        ]
+        edits += (REMOVE(name=one.name) for one in self.removed)
+        # A line whose source has a marker is there twice: with that source, and without for other systems.
+        sourced = {one.name for one in places if one.source}
+        moving = [one for one in self.wanted if one.place.source or one.requirement.name not in sourced]
+        moving = [one for one in moving if one.address or (one.anew and one.place.source)]
+        for (old, address), own in _grouped(moving, lambda one: (one.place.source, one.address)).items():
+            names = joined(dict.fromkeys(one.requirement.name for one in own))
+            if not address:
+                edits.append(DELETE_SOURCE(names=names, old=old))
+                continue
+            new, is_there = self.source_name(address)
+            edits += [] if is_there else [ADD_INDEX(lines=joined(_index_table(new, address)))]
+            only = "".join(f', {key} = "{name}"' for key in ("extra", "group") if (name := getattr(own[0].place, key)))
+            entry = f'{{ index = "{new}"{only} }}'
+            edits.append(CHANGE_SOURCE(names=names, old=old, new=new) if old else ADD_SOURCE(names=names, entry=entry))
+        return sentences(BY_HAND(file=file_name(self.manifest), name=places[0].name), *edits, THEN_SYNC)
+
     def _uv(self, verb: str, *arguments: str) -> str:
         return self.run(verb, "--project", shell.path(self.project.folder), *arguments)
 
@@ -305,9 +380,8 @@ class Uv(Manager):
         """`uv add --index` would open the index to every package."""
         for address, names in self.by_index().items():
             name, is_there = self.source_name(address)
-            table = [f'name = "{name}"', f'url = "{address}"', *['format = "flat"'] * address.endswith(".html")]
             if not is_there:
-                yield manifest.add_uv_index(self.facts, self.manifest, *table, "explicit = true")
+                yield manifest.add_uv_index(self.facts, self.manifest, *_index_table(name, address))
             yield manifest.set_uv_sources(self.facts, self.manifest, dict.fromkeys(names, name))
 
     def _override(self, name: str) -> str:
