@@ -16,7 +16,6 @@ from ..specifiers import Requirement, name_of
 from ..text import Text, Words, sentences
 from . import edits, managers, shell
 from .actions import Install, InstallBuild
-from .managers import projects
 
 IN_FILE = Text("Change these lines:", "请修改以下各行：")
 HASHED = Text("Change these lines, and generate their hashes again:", "请修改以下各行，并重新生成哈希：")
@@ -69,7 +68,7 @@ def obstacle(facts: Facts, installs: Sequence[Install]) -> Text | None:
 
 
 def _has_manager(listing: Listing) -> bool:
-    return bool(listing.kept) and listing.manager in projects.MANAGERS
+    return bool(listing.kept) and listing.manager in managers.MANAGERS
 
 
 def _for_manager(facts: Facts, installs: Sequence[Install]) -> tuple[Facts, list[Install]]:

@@ -9,7 +9,13 @@ from ...facts.software import file_name
 from ...text import Text, Words
 from .. import shell
 from ..actions import Install
-from . import pip, projects
+from . import pip
+from .pixi import Pixi
+from .poetry import Poetry
+from .projects import Manager
+from .uv import Uv
+
+MANAGERS = {manager.name: manager for manager in (Uv, Poetry, Pixi)}
 
 IN_PROJECT = Text(
     "{manager} records it in {file} and the lock, so that it lasts.",
@@ -48,9 +54,9 @@ def obstacle(facts: Facts, installs: Sequence[Install]) -> Text | None:
     return manager.obstacle() if manager else None
 
 
-def _of_project(facts: Facts, installs: Sequence[Install]) -> projects.Manager | None:
+def _of_project(facts: Facts, installs: Sequence[Install]) -> Manager | None:
     """No manager sees what is installed into a folder apart."""
     own = [part for install in installs if not install.folder for part in pip.by_installer(facts, install)]
-    if not own or not facts.project or facts.project.manager not in projects.MANAGERS:
+    if not own or not facts.project or facts.project.manager not in MANAGERS:
         return None
-    return projects.MANAGERS[facts.project.manager](facts, facts.project, own)
+    return MANAGERS[facts.project.manager](facts, facts.project, own)
