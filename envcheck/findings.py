@@ -22,6 +22,12 @@ CAUSES = (
 )  # fmt: skip
 
 
+def cause_order(code: str, cause: str) -> int:
+    if cause not in CAUSES:
+        raise ValueError(f"the rule {code!r} has the unknown cause {cause!r}; use one of {', '.join(CAUSES)}")
+    return CAUSES.index(cause)
+
+
 @dataclass(frozen=True)
 class Finding:
     """One fault or remark, in one language."""
@@ -177,6 +183,7 @@ class Draft(NamedTuple):
     nodes: tuple[str, ...] = ()
     link: tuple[str, ...] = ()
     setting: str = ""
+    from_elsewhere: bool = False  # it rests on a log of another environment or card than those that were checked
 
     @property
     def from_log(self) -> bool:

@@ -14,6 +14,7 @@ from ...text import Text, say, sentences
 from ..weigh import BUG
 from .advice import over_unlisted
 from .build import warns_wrongly
+from .elsewhere import reading
 from .log_view import CERTAIN, INFERRED, LIKELY, POSSIBLE, QUOTED, LogView
 
 PROGRAM_CAUSES = ("oom-workload", "not-environment")
@@ -64,7 +65,7 @@ ON_EACH_NODE = Text(
 
 
 def views(facts: Facts) -> list[LogView]:
-    return [LogView(facts, log) for log in facts.logs]
+    return [reading(facts, log).view for log in facts.logs]
 
 
 def check_harmless(facts: Facts) -> Iterator[Draft]:
@@ -177,6 +178,8 @@ def _beside_live_facts(draft: Draft, facts: Facts, live: list[Draft], shown: lis
     passed = [gpu_state.kernels_passed(facts, gpu) for gpu in facts.visible_gpus]
     if draft.cause in DRIVER_CAUSES and passed and all(passed):
         return draft._replace(severity=WARNING, fix=sentences(WORKS_NOW, draft.fix))
+    if draft.from_elsewhere and draft.cause not in DRIVER_CAUSES:  # a driver serves every environment
+        return draft
     alike = [other.code for other in live if other.cause == draft.cause and other.severity == ERROR]
     names = {*draft.explained_by, *alike}
     if draft.cause in OF_ONE_PART:

@@ -10,6 +10,7 @@ from ...knowledge import messages
 from ...knowledge.messages import Message
 from ..weigh import BUG
 from . import advice, build, cudnn, exceptions, libraries, memory, packages
+from .elsewhere import reading
 from .log_view import INFERRED, MESSAGE_LINES, POSSIBLE, RULES, LogView
 
 FINDERS = (
@@ -21,7 +22,8 @@ FINDERS = (
 
 def check_logs(facts: Facts) -> Iterator[Draft]:
     for log in facts.logs:
-        yield from findings(LogView(facts, log))
+        read = reading(facts, log)
+        yield from read.placed(findings(read.view))
     yield from (_refused(name, reason) for name, reason in messages.refused_rows().items())
 
 

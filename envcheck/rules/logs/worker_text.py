@@ -13,12 +13,13 @@ from ...logs.reader import read_log
 from ..weigh import weigh
 from . import engine
 from .confidence import firmest
+from .log_view import LogView
 
 
 def finding_in(text: str, facts: Facts | None) -> Draft | None:
     read = _read(text)
     facts = replace(facts, logs=read.logs) if facts else read
-    drafts = weigh(firmest(list(engine.check_logs(facts))))
+    drafts = weigh(firmest([draft for log in facts.logs for draft in engine.findings(LogView(facts, log))]))
     return next((draft for draft in drafts if draft.severity == ERROR), None)
 
 
