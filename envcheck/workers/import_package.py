@@ -73,17 +73,29 @@ def stay_offline(message):
     socket.getaddrinfo = only_this_host
 
 
+def stand_in():
+    # type: () -> Any
+    """All that it returns is false. Asked whether an optional package is there, it must not have that imported."""
+    from unittest import mock
+
+    class StandIn(mock.MagicMock):
+        def __init__(self, *arguments, **options):
+            # type: (*Any, **Any) -> None
+            mock.MagicMock.__init__(self, *arguments, **options)
+            self.__bool__ = lambda _: False
+
+    return StandIn(__spec__=None, __path__=[])
+
+
 def also_missing(code, error):
     # type: (str, Any) -> List[str]
     """An import stops at the first absent module. With a stand-in for each, it shows the next."""
     names = []  # type: List[str]
     while type(error).__name__ == "ModuleNotFoundError" and error.name and len(names) < MOST_MISSING:
-        from unittest import mock
-
         if error.name in sys.modules or ("." in error.name and error.name.partition(".")[0] not in names):
             break
         names.append(error.name)
-        sys.modules[error.name] = mock.MagicMock(__spec__=None, __path__=[])
+        sys.modules[error.name] = stand_in()
         try:
             eval(compile(code, "<envcheck>", "exec"), {"sys": sys})
             break

@@ -316,6 +316,13 @@ def test_modules_that_a_package_uses_without_requiring_them_are_installed_at_onc
     assert "install six requests scikit-learn " in error.commands[-1]
 
 
+def test_optional_imports_behind_an_absent_helper_are_not_installed(tmp_path):
+    code = "from helper.imports import has\nif has('scipy'):\n    import scipy\nimport six"
+    error, _ = only_error(machine(module("metrics", code, requires=["helper", *PADDLE])).facts(tmp_path))
+    assert error.message.endswith(": helper, six are not installed")
+    assert "install helper six paddlepaddle" in error.commands[-1]
+
+
 def test_a_predicted_break_explains_its_packages_failure_in_other_words(tmp_path):
     error, _ = only_error(machine(module("paddle2onnx", "raise ValueError('too old')", "2.1.0")).facts(tmp_path))
     assert (error.code, "too old" in error.evidence[0]) == ("known-break", True)

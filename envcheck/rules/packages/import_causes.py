@@ -23,7 +23,8 @@ NO_METADATA = re.compile(r"PackageNotFoundError|DistributionNotFound|DependencyE
 
 DAMAGED = Text("files of {package} are missing or changed", "{package} 的文件缺失或被改动")
 ABSENT = Text("{names} is not installed", "没有安装 {names}")
-WRONG_VERSION = Text("the installed {names} does not meet the requirements", "已安装的 {names} 不满足依赖要求")
+SEVERAL_ABSENT = Text("{names} are not installed", "没有安装 {names}")
+WRONG_VERSION = Text("the requirements are not met by the installed {names}", "已安装的 {names} 不满足依赖要求")
 REQUIRES = Text("{package} requires {wanted}; installed: {version}", "{package} 依赖 {wanted}；已安装：{version}")
 NONE = Text("none", "无")
 NO_DISPLAY = Text("OpenCV needs {library}, which servers often lack", "OpenCV 需要 {library}，而服务器上通常没有")
@@ -103,8 +104,9 @@ def _missing(facts: Facts, run: Run, absent: Sequence[Dependency]) -> Cause | No
             wanted.append(undeclared)
     if not wanted:
         return None
-    names = joined(dict.fromkeys(map(name_of, wanted)))
-    return Cause(ABSENT(names=names), fixes.install(facts, wanted), _stated(absent))
+    names = list(dict.fromkeys(map(name_of, wanted)))
+    reason = (SEVERAL_ABSENT if names[1:] else ABSENT)(names=joined(names))
+    return Cause(reason, fixes.install(facts, wanted), _stated(absent))
 
 
 def _wrong_versions(facts: Facts, wrong: Sequence[Dependency]) -> Cause | None:
