@@ -14,6 +14,19 @@ TOPICS = (
     "driver", "devices", "build", "host", "libraries", "releases", "packages", "toolchain", "memory", "collectives",
     "program", "clues", "harmless", "families",
 )  # fmt: skip
+# What `{name:kind}` matches in a pattern. The text has lost its case, spaces and quotes by then.
+VALUE_KINDS = {
+    "int": rb"\d{1,20}",
+    "gigabytes": rb"\d{10,13}",  # a count of bytes that large
+    "cuda": rb"\d{1,2}\.\d",
+    "version": rb"\d{1,4}(?:\.\d{1,4}){0,3}",
+    "size": rb"\d{1,20}(?:\.\d{1,9})?(?:[kmgt]i?b|bytes|b)",
+    "archs": rb"(?:(?:sm_|compute_)?\d{1,60}[af]?,?){1,20}",
+    "library": rb"lib(?:(?!librar)[\w+-]){1,50}(?:\.\d{1,3}[a-z]?){0,3}\.so(?:\.\d{1,3}){0,3}",
+    "dll": rb"[\w.+-]{1,60}?\.dll",
+    "name": rb"[\w.@+-]{1,200}",
+    "words": rb".{1,60}?",
+}
 
 
 class Advice(NamedTuple):
@@ -78,6 +91,9 @@ def message_of(row: dict[str, Any]) -> Message:
     for pattern in (pattern for patterns in row.get("patterns", {}).values() for pattern in patterns):
         if not re.sub(r"\{[^{}]*\}|[. ]", "", pattern):
             raise ValueError(f"the pattern {pattern!r} has no words outside braces")
+        for kind in re.findall(r"\{\w+:(\w+)\}", pattern):
+            if kind not in VALUE_KINDS:
+                raise ValueError(f"the pattern {pattern!r} has the unknown kind {kind!r}; use {', '.join(VALUE_KINDS)}")
     advice = Advice(**_fields(row, Advice._fields))
     on = {sign: Advice(**_fields(other, list(other))) for sign, other in row.get("on", {}).items()}
     own = _fields(row, [name for name in row if name not in Advice._fields])

@@ -12,20 +12,9 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Iterable, Iterator, NamedTuple
 
+from ..knowledge.messages import VALUE_KINDS
 from .passage import Passage, squeeze
 
-VALUE_KINDS = {
-    "int": rb"\d{1,20}",
-    "gigabytes": rb"\d{10,13}",  # a count of bytes that large
-    "cuda": rb"\d{1,2}\.\d",
-    "version": rb"\d{1,4}(?:\.\d{1,4}){0,3}",
-    "size": rb"\d{1,20}(?:\.\d{1,9})?(?:[kmgt]i?b|bytes|b)",
-    "archs": rb"(?:(?:sm_|compute_)?\d{1,60}[af]?,?){1,20}",
-    "library": rb"lib(?:(?!librar)[\w+-]){1,50}(?:\.\d{1,3}[a-z]?){0,3}\.so(?:\.\d{1,3}){0,3}",
-    "dll": rb"[\w.+-]{1,60}?\.dll",
-    "name": rb"[\w.@+-]{1,200}",
-    "words": rb".{1,60}?",
-}
 FILE_NAMES = ("library", "dll", "name")
 GAPS = {"...": rb"(.{0,250}?)", "..": rb"(.{0,40}?)"}
 REACH = 1500  # no match is longer

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Iterable
 
-from ..findings import CAUSES, FACTS, Rule
+from ..findings import FACTS, Rule, cause_order
 from ..text import Text
 from .layout import COLON, FIX, SEVERITIES
 
@@ -16,7 +16,7 @@ def generic(text: Text, lang: str) -> str:
 
 
 def in_order(rules: Iterable[Rule]) -> list[Rule]:
-    return sorted(rules, key=lambda rule: (rule.origin != FACTS, CAUSES.index(rule.cause), rule.code))
+    return sorted(rules, key=lambda rule: (rule.origin != FACTS, cause_order(rule.code, rule.cause), rule.code))
 
 
 def listing(rules: Iterable[Rule], lang: str) -> str:

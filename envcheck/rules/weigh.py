@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..findings import CAUSES, ERROR, NOTE, SEVERITIES, WARNING, Draft, Rule
+from ..findings import ERROR, NOTE, SEVERITIES, WARNING, Draft, Rule, cause_order
 from ..text import Text
 
 BUG = Rule(
@@ -30,7 +30,7 @@ def weigh(drafts: list[Draft]) -> list[Draft]:
 
 
 def _order(draft: Draft) -> tuple[bool, int, int, int]:
-    return draft.severity != ERROR, draft.rank, SEVERITIES.index(draft.severity), CAUSES.index(draft.cause)
+    return draft.severity != ERROR, draft.rank, SEVERITIES.index(draft.severity), cause_order(draft.code, draft.cause)
 
 
 def _explains(cause: Draft, symptom: Draft) -> bool:

@@ -115,6 +115,7 @@ def test_a_new_row_does_not_silence_an_answer(monkeypatch, meaning):
         ({"code": "log-nothing"}, "names 'log-nothing'"),
         ({"confidense": "likely"}, "unexpected keyword argument 'confidense'"),
         ({"patterns": {"others": ["{a|b}"]}}, "no words outside braces"),
+        ({"patterns": {"others": ["frobnicator {n:nmber} is absent"]}}, "unknown kind 'nmber'; use int, "),
     ],
 )
 def test_a_bad_row_is_refused_with_its_reason_and_costs_no_other_finding(monkeypatch, fault, reason):

@@ -6,7 +6,7 @@ import pytest
 
 from envcheck.facts import Step
 from envcheck.findings import ERROR, NOTE, WARNING, Rule
-from envcheck.rules.weigh import weigh
+from envcheck.rules.weigh import BUG, weigh
 from envcheck.text import Text
 from tests.facts import PADDLE, TORCH, finding, gpu, kernels, live, ops, outcome
 
@@ -96,3 +96,8 @@ def test_errors_lead_then_rank_then_severity_then_the_lower_layer():
         draft("note", NOTE, "driver-missing"),
     ]
     assert weigh(ordered[::-1]) == ordered
+
+
+def test_an_unknown_cause_is_named_with_the_allowed_ones():
+    with pytest.raises(ValueError, match=r"'envcheck-bug' has the unknown cause 'drivr'; use one of hardware-fault, "):
+        weigh([BUG.found(check="x", cause="drivr")])
