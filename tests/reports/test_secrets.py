@@ -222,3 +222,10 @@ def test_private_applications_stay_out_and_their_findings_stay_in(tmp_path):
     # Anyone could publish a package under an alias's name.
     installs = re.findall("(?m)^.* install .*word-.*", ticket(result).partition("<details>")[0])
     assert installs and all(line.startswith("# ") for line in installs)
+
+
+@pytest.mark.parametrize("package, is_kept", [("quillfeather", False), ("numpy", True)])
+def test_pips_list_of_releases_stays_only_for_a_public_package(package, is_kept):
+    error = f"ERROR: Could not find a version that satisfies the requirement {package}==9.41"
+    text = ticket(shared(beside_a_machine(f"{error} (from versions: 1.37.2, 2.0, 3.81.4)\n")))
+    assert [version in text for version in ("9.41", "1.37.2", "3.81.4")] == [is_kept] * 3

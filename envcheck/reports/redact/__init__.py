@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...facts import Facts, Run
 from ...knowledge import gpus
 from .aliases import Aliases
-from .log_text import recognised
+from .log_text import recognised, without_private_releases
 from .paths import NO_HOST, hide_path, starts_path
 from .uuids import Uuids
 from .vocabulary import is_identifier, is_made_of
@@ -47,6 +47,8 @@ def redact(facts: Facts) -> Facts:
     """One private name has one alias throughout."""
     redactor = _Redactor(facts)
     facts = replace(facts, runs=tuple(_import_as_log(run, redactor.aliases) for run in facts.runs))
+    logs = (replace(log, events=tuple(map(without_private_releases, log.events))) for log in facts.logs)
+    facts = replace(facts, logs=tuple(logs))
     facts = rewrite(rewrite(facts, redactor.change), Uuids(redactor.aliases, facts.gpus).change)
     return replace(facts, redacted=tuple(sorted({*facts.redacted, *redactor.aliases.kinds})))
 

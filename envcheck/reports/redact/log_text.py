@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 from typing import Callable, Iterator, Mapping, Tuple, cast
 
+from ...facts import Event
 from ...knowledge import load
 from ...logs.clean import plain
 from ...logs.families import failing_lines
@@ -78,7 +80,16 @@ def _of_statements(passage: Passage) -> Iterator[Span]:
     for event in chain(*statements(passage), *failing_lines(passage)):
         start, match = cast(Placed, event.quote).place, event.quote.match
         if not re.search(r"[/\\]", match):  # a user or a folder may be named like a package
-            yield from _words(passage.text, start, start + len(match), event.values, vocabulary.is_term)
+            values = without_private_releases(event).values
+            yield from _words(passage.text, start, start + len(match), values, vocabulary.is_term)
+
+
+def without_private_releases(event: Event) -> Event:
+    """pip lists the releases on an index, which may be a company's own."""
+    if event.signature != "says-no-release" or vocabulary.is_public(event.values.get("package", "")):
+        return event
+    hidden = {name: GAP for name in ("wanted", "oldest", "newest") if name in event.values}
+    return replace(event, values={**event.values, **hidden})
 
 
 def _words(text: str, start: int, end: int, values: Mapping[str, str], is_kept: Callable[[str], bool]) -> list[Span]:
