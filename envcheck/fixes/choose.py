@@ -11,7 +11,7 @@ from ..facts import Facts, Framework, Gpu, Package
 from ..knowledge import breaks, builds, cuda, gpus, libraries, wheels
 from ..knowledge.builds import Build
 from ..knowledge.frameworks import description
-from ..knowledge.versions import older, parts, short
+from ..knowledge.versions import major, older, parts, short
 from ..specifiers import allows, name_of
 from . import companions, conda_builds
 from .companions import Moves
@@ -125,6 +125,8 @@ def _cost(facts: Facts, build: Build, moves: Moves, installed: Framework | None)
     minors = abs(new[1] - old[1]) if old[1:] and new[0] == old[0] else into_major
     edition = known.cuda_edition(build.cuda)
     has_libraries = bool(edition and edition.cuda and facts.package(libraries.pip_name("cublas", build.cuda)))
+    uses_toolkit = installed and installed.cuda and not known.brings_libraries(build.version)
+    needs_other_toolkit = bool(installed and uses_toolkit and major(build.cuda) != major(installed.cuda))
     return (
         conda_builds.is_from_conda(facts, build.framework) and not conda_builds.has(build),
         _harm(facts, build, moves),
@@ -140,6 +142,7 @@ def _cost(facts: Facts, build: Build, moves: Moves, installed: Framework | None)
         minors,
         [-number for number in new],
         not has_libraries,
+        needs_other_toolkit,
         known.editions.index(edition) if edition else 0,
     )
 

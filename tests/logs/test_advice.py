@@ -310,3 +310,16 @@ def test_a_half_imported_module_is_taken_for_the_user_s_file_only_beside_frames(
 
 def test_a_folder_s_name_does_not_make_a_missing_file_a_gpu_fault():
     assert explain("FileNotFoundError: [WinError 3] cannot find the path: 'C:/RVC1006Nvidia/a.wav'").verdict == "pass"
+
+
+def test_a_cure_that_takes_another_torch_says_so_and_is_not_planned():
+    error = "ModuleNotFoundError: No module named 'torchvision.transforms.functional_tensor'"
+    result = explain(traceback("/venv/lib/python3.11/site-packages/basicsr/data.py", error))
+    assert "needs `torch<2.2` in place of yours" in result.findings[0].fix
+    assert "torch==2.1.2 torchvision==0.16.2" in " ".join(result.findings[0].commands)
+    assert all(step.manual for step in result.plan.steps)
+
+
+def test_a_build_that_needs_the_systems_toolkit_keeps_its_cuda():
+    log = "paddlepaddle         1.8.4\npaddlepaddle-gpu     1.8.4.post97\n"
+    assert "1.8.5.post97 (CUDA 9.0)" in explain(log).findings[0].fix

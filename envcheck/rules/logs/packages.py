@@ -23,6 +23,10 @@ REPLACE_FRAMEWORK = (*FRAMEWORKS, "paddlepaddle", "torchvision", "torchaudio", "
 BREAK = Text("`{package}` is known not to work with `{other}`", "已知 `{package}` 与 `{other}` 不兼容")
 ANY_BREAK = Text("a package here does not work with `{other}`", "此处的某个软件包与 `{other}` 不兼容")
 OR_UPGRADE = Text("Or move to a release of `{name}` outside that range.", "也可以换用该范围之外的 `{name}` 版本。")
+TAKES_FRAMEWORK = Text(
+    "`{cure}` cures it, but needs `{framework}` in place of yours, so consider a new environment.",
+    "`{cure}` 可以解决，但需要把现有框架换成 `{framework}`，因此可考虑新建环境。",
+)
 SKEW = Text("`{caller}` was written for another release of `{name}`", "`{caller}` 是针对另一个版本的 `{name}` 编写的")
 SKEW_FIX = Text(
     "Upgrade `{caller}`, together with what it needs. If the error stays, its newest release still needs an earlier "
@@ -98,7 +102,7 @@ def known_break(view: LogView) -> list[Draft]:
         row = _break_shown(view, event)
         if row and row.cure:
             is_any = row.package.name == breaks.ANY
-            fix = advice.install(view, row.cure)
+            fix = _with_framework(view, row) if row.along else advice.install(view, row.cure)
             other_way = (
                 OR_UPGRADE(name=row.package.name) if row.package.limits and row.cure.name == row.other.name else ""
             )
@@ -111,6 +115,12 @@ def known_break(view: LogView) -> list[Draft]:
                 explained_by=["python-package-too-new"],
             )
     return []
+
+
+def _with_framework(view: LogView, row: Break) -> Fix:
+    """Asked for the cure alone, pip would replace the framework with whatever build its index has."""
+    framework = Releases.parse(row.along[0])
+    return Fix(TAKES_FRAMEWORK(cure=row.cure, framework=framework), advice.install(view, framework), Manual())
 
 
 def _break_shown(view: LogView, event: Event) -> Break | None:
