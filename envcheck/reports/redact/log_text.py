@@ -88,7 +88,7 @@ def without_private_releases(event: Event) -> Event:
     """pip lists the releases on an index, which may be a company's own."""
     if event.signature != "says-no-release" or vocabulary.is_public(event.values.get("package", "")):
         return event
-    hidden = {name: GAP for name in ("wanted", "oldest", "newest") if name in event.values}
+    hidden: dict[str, str] = {name: GAP for name in ("wanted", "oldest", "newest") if name in event.values}
     return replace(event, values={**event.values, **hidden})
 
 
