@@ -11,6 +11,7 @@ from ..knowledge import imports, libraries
 from . import shell
 
 # It runs on Python 2.7 too. The second round is for files that need a later one. The line on PATH is for Windows.
+# A package may have several top modules, which start alike: cupy, cupyx and cupy_backends.
 PRELOADER = """\
 # Written by envcheck. It loads libraries just before the module that needs them is imported.
 import fnmatch, os, sys
@@ -19,7 +20,7 @@ class Before(object):
         self.module, self.patterns = module, patterns
         sys.meta_path.insert(0, self)
     def find_spec(self, name, *others):
-        for pattern in 2 * self.patterns if name == self.module else ():
+        for pattern in 2 * self.patterns if name.startswith(self.module) and '.' not in name else ():
             folder, files = os.path.split(os.path.join(os.path.dirname(__file__), pattern))
             os.environ['PATH'] = folder + os.pathsep + os.environ.get('PATH', '')
             for file in fnmatch.filter(os.listdir(folder), files) if os.path.isdir(folder) else ():
