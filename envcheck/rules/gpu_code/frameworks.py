@@ -15,7 +15,7 @@ from ...knowledge.versions import major, older
 from ...text import Text, Words, listed
 from ..driver.visibility import keep_visible
 from ..steps import cause_in, failure_text
-from .files import (
+from .other_files import (
     FILE_LACKS,
     FRAMEWORK_CODES,
     FRAMEWORK_LACKS,
