@@ -132,7 +132,8 @@ def test_a_new_protobuf_really_breaks_old_paddle(tmp_path):
     report = check("paddle-1.7.1", variables={"PYTHONPATH": str(tmp_path)})
     assert steps(report, "paddle")["import"] == "error"
     assert "framework-import-failed" not in serious(report)
-    assert "'protobuf<3.21'" in " ".join(finding_of(report, "python-package-too-new")["commands"])
+    # The environment has an older protobuf of its own, so the cure is to prefer that one.
+    assert f"its own environment before {tmp_path}" in finding_of(report, "python-package-too-new")["fix"]
 
 
 def test_real_paddle_without_a_home():
