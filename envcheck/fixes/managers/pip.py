@@ -123,7 +123,7 @@ def uninstall(facts: Facts, names: Sequence[str]) -> list[str]:
 
 def _conda_install(facts: Facts, install: Install) -> list[str]:
     host, prefix = facts.host, shell.path(install.folder or facts.python.prefix)
-    # The name of a private channel could be a stranger's on anaconda.org. The user's own settings find it.
+    # The name of a private channel could be a stranger's on the public server. The user's own settings find it.
     named = dict.fromkeys(channel or "conda-forge" for channel in install.channels or [""])
     channels = [word for channel in named if channel in CHANNELS for word in ("-c", channel)]
     options = ["-y", "-p", prefix, *channels, *["--force-reinstall"] * install.reinstall]
