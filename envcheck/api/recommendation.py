@@ -73,6 +73,10 @@ ON_ARM = Text(
 ON_WINDOWS = Text(
     "{title} has no GPU wheel for Windows: use WSL2.", "{title} 没有 Windows 版的 GPU wheel：请使用 WSL2。"
 )
+TORCH_FIRST = Text(
+    "In a program that uses both, import torch before paddle: the other order can crash.",
+    "同时使用两者的程序请先导入 torch 再导入 paddle，顺序相反可能崩溃。",
+)
 PINS_UNKNOWN = Text(
     "They may pin NVIDIA's libraries differently, which could not be checked: separate environments are safer.",
     "它们对 NVIDIA 库的版本要求可能不同，而这一点无法核实：分别建立环境更稳妥。",
@@ -108,9 +112,10 @@ def recommend(facts: Facts, lang: str, packages: Sequence[str] = ()) -> Recommen
     fix = _steps(facts, found) if found else _no_set(facts, wished)
     is_sure = len(chosen) < 2 or all(choose.has_known_pins(facts, build) for build in chosen)
     first = [BLOCKER(message=one.message, fix="" if "driver" in unmet else one.fix) for one in blockers]
+    order = TORCH_FIRST if {"paddle", "torch"} <= {build.framework for build in chosen} else ""
     advice = Recommendation(
         verdict="fail" if not found or unmet or is_other_python or blockers else "pass" if is_sure else "unknown",
-        message=" ".join(sentences(*first, fix.text, "" if is_sure else PINS_UNKNOWN).say(lang).split()),
+        message=" ".join(sentences(*first, fix.text, order, "" if is_sure else PINS_UNKNOWN).say(lang).split()),
         commands=commands_of(facts, fix.actions),
         passed_over={
             name: why.say(lang) for name, why in islice(_passed_over(facts, wished, chosen), MOST_PASSED_OVER)

@@ -76,6 +76,11 @@ def test_no_set(packages, options, says):
     assert (found.verdict, found.commands, says in found.message) == ("fail", (), True), found
 
 
+def test_paddle_beside_torch_comes_with_the_order_of_imports():
+    assert "import torch before paddle" in advice("paddle torch").message
+    assert "import torch" not in advice("paddle").message
+
+
 def test_pins_that_could_not_be_compared_are_not_a_pass():
     found = advice("paddle torch", gpu="5090")
     assert (found.verdict, "separate environments" in found.message) == ("fail", True)
