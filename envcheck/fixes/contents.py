@@ -108,20 +108,25 @@ def needs_of_package(facts: Facts, build: Build) -> list[Need]:
     return [need for need in needs if need.family not in libraries.DRIVER_FAMILIES]
 
 
-def variant_of(facts: Facts, package: Package) -> Iterator[Need | Binary]:
-    """bitsandbytes holds a library for each CUDA, and loads the one for PyTorch's: its code, or that it is missing."""
+def missing_variants(facts: Facts, package: Package) -> list[Need]:
+    missing = (variant for variant in _variants(facts, package) if not variant.cuda)
+    return [Need(package.name, loading.VARIANT, (variant.file,), required=False) for variant in missing]
+
+
+def code_of_variants(facts: Facts, package: Package) -> list[Binary]:
+    present = (variant for variant in _variants(facts, package) if variant.cuda)
+    return [binary for variant in present for binary in code_of(variant, package.name)]
+
+
+def _variants(facts: Facts, package: Package) -> Iterator[Build]:
+    """bitsandbytes holds a library for each CUDA, and loads the one for PyTorch's. One that it lacks has no `cuda`."""
     torch, build = facts.framework("torch"), wheels.release(package.name, package.version)
     if not (torch and torch.cuda and build and facts.host.system == "linux"):
         return
     for rule in loading.rows("variants", package.name, package.version):
         chosen = loading.chosen_variant(rule, package.version, build.variants, torch.cuda)
         name = f"{rule['file']}{(chosen or torch.cuda).replace('.', '')}.so"
-        if chosen:
-            yield from code_of(
-                build._replace(file=name, archs=build.variants[chosen].split(), cuda=chosen), package.name
-            )
-        else:
-            yield Need(package.name, loading.VARIANT, (name,), required=False)
+        yield build._replace(file=name, archs=build.variants.get(chosen, "").split(), cuda=chosen)
 
 
 def libraries_of(facts: Facts, packages: Sequence[Package], folder: str = "") -> Iterator[Library]:

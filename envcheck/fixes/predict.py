@@ -11,7 +11,7 @@ from typing import Collection, Iterable, Iterator, Sequence
 
 from ..analysis import listed
 from ..analysis.listed import Match
-from ..facts import Binary, Driver, Facts, Framework, Listed, Listing, Need, Overlap, Package
+from ..facts import Driver, Facts, Framework, Listed, Listing, Need, Overlap, Package
 from ..findings import Action
 from ..knowledge import breaks, libraries, loading, wheels
 from ..knowledge.builds import Build
@@ -205,15 +205,12 @@ def _with_variants(facts: Facts, new: Collection[str]) -> Facts:
     """Which of a package's libraries is loaded depends on its release and on PyTorch's."""
     renewed = (one for one in facts.packages if one.name in new or "torch" in new)
     changed = [one for one in renewed if loading.rows("variants", one.name)]
-    derived = [found for package in changed for found in contents.variant_of(facts, package)]
+    missing = (need for package in changed for need in contents.missing_variants(facts, package))
+    code = (binary for package in changed for binary in contents.code_of_variants(facts, package))
     names = {package.name for package in changed}
     kept = (need for need in facts.needs if need.family != loading.VARIANT or need.package not in names or need.via)
     others = (binary for binary in facts.binaries if binary.package not in names)
-    return replace(
-        facts,
-        needs=(*kept, *(one for one in derived if isinstance(one, Need))),
-        binaries=(*others, *(one for one in derived if isinstance(one, Binary))),
-    )
+    return replace(facts, needs=(*kept, *missing), binaries=(*others, *code))
 
 
 def _overlaps(facts: Facts, new: Collection[str]) -> Iterator[Overlap]:
